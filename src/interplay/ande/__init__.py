@@ -1,0 +1,1 @@
+"""Models that count: Averaged n-Dependence Estimators and their relatives."""

@@ -1,0 +1,1 @@
+"""The default model, which counts and then searches what the counts missed."""

@@ -1,0 +1,1 @@
+"""Raw columns to small integer codes or Boolean inputs."""

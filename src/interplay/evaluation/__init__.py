@@ -1,0 +1,1 @@
+"""Measure and compare any scikit-learn classifier."""

@@ -1,0 +1,1 @@
+"""Contributions, summaries, plots and the HTML report."""

@@ -1,0 +1,1 @@
+"""What every stage shares: compilation, threads, budgets, progress, errors and safe writes."""

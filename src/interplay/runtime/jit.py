@@ -1,0 +1,57 @@
+"""The decorators that turn plain functions into compiled kernels."""
+
+import sys
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+JIT_ENABLED: bool = not numba.config.DISABLE_JIT
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function on first call, release the GIL while it runs, and cache it on disk.
+
+    Numba's cache does not notice edits to a callee in another file, so kernels that call each
+    other share a file. Only the intrinsics of this package are called across files.
+    """
+    return _compile(function)
+
+
+def reordering_kernel(function: Function) -> Function:
+    """Like `kernel`, but floating-point sums may be regrouped and fused, so that they vectorise."""
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
+
+
+def inline(function: Function) -> Function:
+    """Mark a small helper that is pasted into the kernels of its own file."""
+    return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
+
+
+def _compile(function: Function, **options: object) -> Function:
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+    try:
+        return cast(Function, numba.njit(cache=True, **options)(function))
+    except RuntimeError:  # No folder is writable, so there is nowhere to cache.
+        return cast(Function, numba.njit(**options)(function))
+
+
+class _CompileNotice(event.Listener):
+    """Says once why a first run is slow. Loading from the cache raises no compile event."""
+
+    said = False
+
+    def on_start(self, started: Any) -> None:
+        module = started.data["dispatcher"].py_func.__module__ or ""
+        if module.startswith("interplay.") and not self.said:
+            self.said = True
+            print("interplay: compiling kernels for this CPU (first use only)...", file=sys.stderr)
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,1 @@
+"""Models that search: XOR, AND and OR terms with large coefficients."""
