@@ -1,0 +1,6 @@
+"""``python -m interplay``."""
+
+from interplay.cli import main
+
+if __name__ == "__main__":
+    main()
