@@ -1,42 +1,190 @@
-"""Read a file as one table of typed columns."""
+"""Read a file, a folder or a glob as one table, whole or in batches."""
 
-import csv
-import re
-from os import PathLike
+import logging
+import os
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import pyarrow as pa
-import pyarrow.compute as pc
-import pyarrow.csv
 
-_ATTRIBUTE = re.compile(r"@attribute\s+(?:'([^']*)'|(\S+))\s+(.*)", re.IGNORECASE)
-_TEXT = pa.dictionary(pa.int32(), pa.string())
+from interplay.runtime.errors import require
+from interplay.tables import limits
+from interplay.tables.arff import ArffReader
+from interplay.tables.arff_header import is_arff
+from interplay.tables.batch import Batch, FileReader
+from interplay.tables.conversion import Converter
+from interplay.tables.delimited import DelimitedReader
+from interplay.tables.excel import ExcelReader
+from interplay.tables.files import InputFile, find_files
+from interplay.tables.names import match_names, unique_names
+from interplay.tables.options import ReadOptions
+from interplay.tables.parquet import ParquetReader
+from interplay.tables.text import TextFile
+
+_log = logging.getLogger("interplay")
+_SHARE_BYTES = 16 * 2**20
 
 
-def read_table(path: str | PathLike[str]) -> pa.Table:
-    """Read a CSV or ARFF file, gzipped or not; categories are dictionary columns."""
-    content = pa.input_stream(str(path)).read()
-    if ".arff" in str(path):
-        return _read_arff(content)
-    table = pa.csv.read_csv(pa.BufferReader(content))
-    columns = [c.dictionary_encode() if c.type == pa.string() else c for c in table.columns]
-    return pa.table(columns, names=table.column_names)
+def read_table(
+    path: str | os.PathLike[str], *, columns: Sequence[str] | None = None, **options: Any
+) -> pa.Table:
+    """Read CSV, TSV, space-separated text, ARFF, Parquet or Excel as typed columns.
+
+    The format and conventions of the file are detected; each option overrides one of them.
+
+    Parameters
+    ----------
+    path : path-like
+        A file, which may be compressed; a folder or glob of files; or "-" for standard input.
+    columns : list of str, optional
+        The columns to read. By default, all.
+    format : {"csv", "arff", "parquet", "excel"}, optional
+    encoding, separator, sheet : str, optional
+    decimal : {".", ","}, optional
+    header : bool, optional
+        Without a header, columns are called ``column_1``, ``column_2`` and so on.
+    skip_rows : int, optional
+        The number of lines above the table.
+    missing : list of str, optional
+        What means "missing" besides an empty cell. Among numbers, ``NA`` and the like always do.
+    date_order : {"dmy", "mdy", "ymd"}, optional
+    types : dict, optional
+        From a column's name to "category", "number", "boolean", "date" or "text" (as typed).
+
+    Returns
+    -------
+    pyarrow.Table
+        Categories are dictionary columns, and missing values are null. The row weights of an ARFF
+        file, if it has any, are in a last column, ``row_weight``. One line on what was detected is
+        logged to the "interplay" logger and kept in ``schema.metadata[b"detected"]``.
+
+    Raises
+    ------
+    InputError
+        If the file is malformed or ambiguous. The message names the line and the remedy.
+    """
+    reading = ReadOptions(**options)
+    with TableReader(path, reading, [*(columns or ()), *reading.types]) as reader:
+        names = reader.find(columns) if columns else reader.names
+        types = dict(zip(reader.find(list(reading.types)), reading.types.values(), strict=True))
+        converter = Converter(replace(reading, types=types), reader.separator)
+        batch = reader.read(names)
+        table = converter.convert(batch)
+        detected = reader.describe(len(batch), converter)
+    if batch.weights is not None:
+        name = unique_names([*names, "row_weight"], reader.name)[-1]
+        table = table.append_column(name, pa.array(batch.weights))
+    _log.info("%s", detected)
+    return table.replace_schema_metadata({"detected": detected.encode(errors="replace")})
 
 
-def _read_arff(content: bytes) -> pa.Table:
-    header, rows = re.split(rb"(?im)^@data\s*", content, maxsplit=1)
-    declared = {a or b: kind.strip() for a, b, kind in _ATTRIBUTE.findall(header.decode())}
-    types = {name: _TEXT if kind[0] == "{" else pa.float64() for name, kind in declared.items()}
-    table = pa.csv.read_csv(
-        pa.BufferReader(rows),
-        pa.csv.ReadOptions(column_names=list(declared)),
-        pa.csv.ParseOptions(quote_char="'", escape_char="\\"),
-        pa.csv.ConvertOptions(column_types=types, null_values=["?"], strings_can_be_null=True),
-    )
-    columns = {name: table[name].combine_chunks() for name in declared}
-    for name, kind in declared.items():
-        if kind[0] == "{":
-            cells = csv.reader([kind[1:-1]], quotechar="'", escapechar="\\", skipinitialspace=True)
-            values = pa.array(next(cells))
-            codes = pc.index_in(columns[name].dictionary, values).take(columns[name].indices)
-            columns[name] = pa.DictionaryArray.from_arrays(codes, values)
-    return pa.table(columns)
+@dataclass(frozen=True)
+class Part:
+    """A share of one file, which another process can read for itself."""
+
+    file: InputFile
+    options: ReadOptions
+    expected: tuple[str, ...]
+    index: int = 0
+    count: int = 1
+
+    def open(self) -> FileReader:
+        """Detect the format, and read as far as the column names."""
+        kind = self.options.format or self.file.binary_format()
+        if kind == "parquet":
+            return ParquetReader(self.file)
+        if kind == "excel":
+            return ExcelReader(self.file, self.options, self.expected)
+        text = TextFile(self.file, self.options.encoding)
+        if kind == "arff" or (kind is None and is_arff(text.head)):
+            return ArffReader(text)
+        return DelimitedReader(text, self.options, self.expected)
+
+    def names(self, reader: FileReader) -> list[str]:
+        """List the columns of the file, then those that its folders stand for."""
+        return list(dict.fromkeys([*reader.names, *dict(self.file.partition)]))
+
+    def batches(self, names: Sequence[str], reader: FileReader | None = None) -> Iterator[Batch]:
+        """Read the columns that match these names, under these names."""
+        reader = reader or self.open()
+        found = match_names(names, self.names(reader), self.file.name)
+        inner, partition = set(reader.names), dict(self.file.partition)
+        for batch in reader.share([n for n in found if n in inner], self.index, self.count):
+            columns = [
+                batch.cells[name]
+                if name in inner
+                else pa.repeat(pa.scalar(partition[name], pa.string()), len(batch))
+                for name in found
+            ]
+            yield replace(batch, cells=pa.table(columns, names=list(names)))
+
+
+class TableReader:
+    """The files at a location, as one table with the columns of the first. A context manager.
+
+    `expected` are names that the caller will ask for; a row that holds one of them is the header.
+    """
+
+    def __init__(
+        self, location: str | os.PathLike[str], options: ReadOptions, expected: Collection[str] = ()
+    ) -> None:
+        with ExitStack() as stack:
+            self.files = find_files(location, stack)
+            self._parts = [Part(file, options, tuple(expected)) for file in self.files]
+            self._first = self._parts[0].open()
+            self._cleanup = stack.pop_all()
+        self.name = self.files[0].name if len(self.files) == 1 else os.fspath(location)
+        self.names = self._parts[0].names(self._first)
+        self.separator = self._first.separator
+        self.has_header = self._first.has_header
+        self.size = sum(file.size for file in self.files)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._cleanup.close()
+
+    def find(self, wanted: Sequence[str]) -> list[str]:
+        """Give the table's own spelling of each name, or refuse with a suggestion."""
+        where = self.name if self.has_header else f"{self.name}, read without a header,"
+        return match_names(wanted, self.names, where)
+
+    def batches(self, names: Sequence[str]) -> Iterator[Batch]:
+        """Read the named columns from the top, in at least one batch."""
+        self.find(names)
+        yield from self._parts[0].batches(names, self._first)
+        for part in self._parts[1:]:
+            yield from part.batches(names)
+
+    def read(self, names: Sequence[str]) -> Batch:
+        """Read the named columns whole."""
+        batches, cells = [], 0
+        for batch in self.batches(names):
+            batches.append(batch)
+            cells += len(batch) * len(names)
+            require(
+                cells <= limits.MAX_CELLS_IN_MEMORY,
+                f"{self.name} has over {limits.MAX_CELLS_IN_MEMORY:,} cells, the limit for a table "
+                "in memory. `interplay fit` and `fit_file` read it in batches.",
+            )
+        return Batch.join(batches)
+
+    def parts(self, workers: int) -> list[Part]:
+        """Split the table so that this many workers all have something to read."""
+        shares = -(-workers // len(self._parts))
+        counts = [min(shares, 1 + file.size // _SHARE_BYTES) for file in self.files]
+        return [
+            replace(part, index=index, count=count)
+            for part, count in zip(self._parts, counts, strict=True)
+            for index in range(count)
+        ]
+
+    def describe(self, rows: int, converter: Converter) -> str:
+        """Say in one line what was read and detected."""
+        files = [f"{len(self.files):,} files"] if len(self.files) > 1 else []
+        found = ", ".join([*files, *self._first.describe(), *converter.describe()])
+        size = f"{rows:,} row{'s' * (rows != 1)}, {len(self.names):,} columns"
+        return f"{self.name}: {size} ({found})"

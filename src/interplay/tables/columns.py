@@ -1,0 +1,225 @@
+"""Settle the type of one column, and read its cells as that type."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from interplay.runtime.arrays import Booleans
+from interplay.runtime.errors import InputError, check_choice
+from interplay.tables import dates, numbers
+from interplay.tables.batch import Batch
+from interplay.tables.categories import categories
+from interplay.tables.cells import Cells, guess_kind, is_figure
+from interplay.tables.markers import CATEGORY_MARKERS
+from interplay.tables.options import Kind
+
+_TRUTH = {"true": True, "t": True, "yes": True, "1": True}
+_TRUTH |= {"false": False, "f": False, "no": False, "0": False}
+_COMMON_MARKERS = pa.array(["", "?", "NA", "N/A", "NULL", "null", "\\N"])
+
+
+@dataclass(frozen=True)
+class ColumnType:
+    """How a column is read. What is None is still open, and the first cells to show it settle it."""
+
+    kind: Kind | None = None
+    decimal: str | None = None
+    date_order: str | None = None
+
+    def check(self) -> None:
+        """Refuse a type that no reader could have settled on."""
+        check_choice("decimal", self.decimal, (None, ".", ","))
+        check_choice("date_order", self.date_order, (None, *dates.ORDER_NAMES))
+
+
+@dataclass
+class ColumnReading:
+    """Reads one column of one batch, and keeps what it found out on the way."""
+
+    name: str
+    batch: Batch
+    type: ColumnType
+    missing: tuple[str, ...] | None
+    # For cells that read both ways: the same column in an earlier file, and the rest of this file.
+    precedent: ColumnType
+    usual_decimal: Callable[[bool], str | None]
+    markers_met: list[str] = field(default_factory=list)
+    remarks: list[str] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self._guessed = self.type.kind is None
+
+    def read(self) -> pa.Array | pa.ChunkedArray:
+        """Give the typed column, and leave `type` as settled as the cells allow."""
+        column = self.batch.cells[self.name]
+        if self.type.kind == "text":
+            return column
+        return self._read_text(column) if column.type == pa.string() else self._read_typed(column)
+
+    def _read_typed(self, column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        """Keep the type that the file declares, unless another kind is wanted."""
+        declared = _declared_kind(column.type)
+        self.type = replace(self.type, kind=self.type.kind or declared)
+        if self.type.kind == declared == "number":
+            return self._without_sentinels(numbers.without_nan(_as_numbers(column)))
+        if self.type.kind == declared == "date":
+            return column.cast(dates.TIMESTAMP, safe=False)
+        if declared == "boolean" and self.type.kind in ("boolean", "number"):
+            return column if self.type.kind == "boolean" else column.cast(pa.int8())
+        if self.type.kind == declared == "category" and pa.types.is_dictionary(column.type):
+            joined = column.combine_chunks()
+            cells = Cells(self._as_text(joined.dictionary), joined.indices)
+            return categories(self._drop(cells, self.missing or ()).values, cells.codes)
+        return self._read_text(self._as_text(numbers.without_nan(column)))
+
+    def _as_text(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        try:
+            return column.cast(pa.string())
+        except (pa.ArrowInvalid, pa.ArrowNotImplementedError):
+            raise InputError(
+                f"Column {self.name!r} holds {column.type}, not numbers, text or dates. "
+                "Leave it out with --ignore."
+            ) from None
+
+    def _read_text(self, column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        if self.type.kind in (None, "number") and (plain := self._read_plain(column)) is not None:
+            return self._without_sentinels(plain)
+        cells = Cells.of(column)
+        if self.type.kind is None:
+            sure, _ = cells.without(self.missing or (), usual=True)
+            self.type = replace(self.type, kind=guess_kind(sure))
+            if self.type.kind == "category":
+                self._remark_on_numbers(sure)
+        if self.type.kind == "category":
+            cells = self._drop(cells, CATEGORY_MARKERS if self.missing is None else self.missing)
+            return categories(cells.values, cells.codes)
+        cells = self._drop(cells, self.missing or (), usual=True)
+        if self.type.kind == "number":
+            return self._without_sentinels(self._numbers(cells).take(cells.codes))
+        values = self._dates(cells) if self.type.kind == "date" else self._booleans(cells)
+        return values.take(cells.codes)
+
+    def _read_plain(self, column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+        """Try the quick way, which serves for most columns of numbers."""
+        plain = numbers.plain_numbers(column, self.type.decimal)
+        if plain is None and is_figure(pc.utf8_trim(column[:100].combine_chunks(), " ")).any():
+            column = pc.utf8_trim(column, " ")
+            marked = pc.is_in(column, _COMMON_MARKERS)
+            plain = numbers.plain_numbers(pc.if_else(marked, None, column), self.type.decimal)
+            if plain is not None:
+                self.markers_met += filter(None, column.filter(marked).unique().to_pylist())
+        if plain is not None:
+            decimal = "." if pa.types.is_floating(plain.type) else self.type.decimal
+            self.type = replace(self.type, kind="number", decimal=decimal)
+        return plain
+
+    def _drop(self, cells: Cells, markers: tuple[str, ...], *, usual: bool = False) -> Cells:
+        cells, met = cells.without(markers, usual=usual)
+        self.markers_met += met
+        return cells
+
+    def _without_sentinels(self, column: pa.ChunkedArray) -> pa.ChunkedArray:
+        """Apply markers that are themselves numbers, such as -999, however they are written."""
+        for marker in self.missing or ():
+            text = pa.array([marker])
+            if numbers.is_number(text, ".")[0]:
+                sentinel = float(numbers.parse_numbers(text, ".")[0].as_py())
+                found = pc.equal(column.cast(pa.float64(), safe=False), sentinel)
+                if pc.any(found).as_py():
+                    column = pc.if_else(found, None, column)
+                    self.markers_met.append(marker)
+        return column
+
+    def _numbers(self, cells: Cells) -> pa.Array:
+        decimal = self.type.decimal or numbers.proven_decimal(cells.values)
+        marked = numbers.matches(cells.values, "[.,]") & is_figure(cells.values)
+        if decimal is None and marked.any():
+            decimal = self._decide_decimal(cells, marked)
+        self.type = replace(self.type, decimal=decimal)
+        self._refuse_misfits(cells, numbers.is_number(cells.values, decimal or "."), "a number")
+        if len(signs := numbers.currencies(cells.values)) > 1:
+            raise InputError(
+                f"Column {self.name!r} mixes {' and '.join(signs)}. Convert it to one currency."
+            )
+        return numbers.parse_numbers(cells.values, decimal or ".")
+
+    def _decide_decimal(self, cells: Cells, marked: Booleans) -> str:
+        row, value = cells.first_row(marked)
+        doubt = f"{self.batch.place(row)}: {value!r} in column {self.name!r} reads two ways"
+        if decimal := self.usual_decimal("," in value):
+            return decimal
+        if decimal := self.precedent.decimal:
+            self.remarks.append(
+                f"{doubt}; the decimal mark is taken as {decimal!r}, as in training."
+            )
+            return decimal
+        raise InputError(f"{doubt}. Give the decimal mark with --decimal . or --decimal ,")
+
+    def _dates(self, cells: Cells) -> pa.Array:
+        readings = dates.read_dates(cells.values, self.type.date_order)
+        order = next(iter(readings))
+        self._refuse_misfits(cells, ~np.isnat(readings[order]), "a date")
+        if len(readings) > 1:
+            first, second, *_ = readings.values()
+            row, value = cells.first_row(cells.present & (first != second))
+            doubt = f"{self.batch.place(row)}: {value!r} in column {self.name!r} reads two ways"
+            if self.precedent.date_order not in readings:
+                choices = " or ".join(f"--date-order {each}" for each in readings)
+                raise InputError(f"{doubt}, and no other date settles it. Pass {choices}.")
+            order = self.precedent.date_order
+            self.remarks.append(f"{doubt}; it is read {dates.ORDER_NAMES[order]}, as in training.")
+        if not self.type.date_order and dates.depends_on_order(cells.values):
+            self.type = replace(self.type, date_order=order)
+        return pa.array(readings[order], dates.TIMESTAMP)
+
+    def _booleans(self, cells: Cells) -> pa.Array:
+        words = pc.replace_substring_regex(pc.utf8_lower(cells.values), r"^([01])\.0+$", r"\1")
+        found = pc.index_in(words, pa.array(list(_TRUTH)))
+        self._refuse_misfits(cells, found.is_valid().to_numpy(False), "true or false")
+        return pa.array(list(_TRUTH.values())).take(found)
+
+    def _refuse_misfits(self, cells: Cells, fitting: Booleans, wanted: str) -> None:
+        misfits = cells.present & ~fitting
+        if misfits.any():
+            row, value = cells.first_row(misfits)
+            other_way = f", or --categorical {self.name!r}" if self._guessed else ""
+            raise InputError(
+                f"{self.batch.place(row)}: {value[:60]!r} in column {self.name!r} is not {wanted}. "
+                f"Correct it, or pass --missing {value[:60]!r}{other_way}."
+            )
+
+    def _remark_on_numbers(self, cells: Cells) -> None:
+        """Explain why a column that is mostly numbers is read as categories."""
+        figures = is_figure(cells.values)
+        words = cells.present & ~figures
+        if (
+            figures.any()
+            and words.any()
+            and cells.counts[figures].sum() > cells.counts[words].sum()
+        ):
+            row, value = cells.first_row(words)
+            self.remarks.append(
+                f"{self.batch.place(row)}: column {self.name!r} has {value[:60]!r} among its "
+                "numbers, so it is read as categories."
+            )
+
+
+def _declared_kind(kind: pa.DataType) -> Kind:
+    if pa.types.is_boolean(kind):
+        return "boolean"
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return "date"
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
+    return "number" if any(test(kind) for test in tests) else "category"
+
+
+def _as_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Give integers or floats; a duration becomes seconds."""
+    if pa.types.is_duration(column.type):
+        return pc.divide(column, pa.scalar(1, pa.duration("s")))
+    if pa.types.is_decimal(column.type):
+        return column.cast(pa.string()).cast(pa.float64())  # The direct cast rounds differently.
+    return column.cast(pa.float32()) if pa.types.is_float16(column.type) else column
