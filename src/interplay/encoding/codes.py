@@ -1,0 +1,270 @@
+"""Encode a frame under a schema's columns, once, into the small integers that kernels read."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
+from interplay.encoding.frame import Frame, MatrixFrame, SparseFrame
+from interplay.encoding.raw import Numbers, RawColumn, as_numbers
+from interplay.runtime.arrays import Array, Floats, Integers
+from interplay.runtime.errors import listing, warn
+from interplay.runtime.jit import kernel
+from interplay.runtime.threads import run_tasks, spans
+
+
+@dataclass(frozen=True)
+class DenseCodes:
+    """Codes as a C-ordered (columns, rows) array of uint8, or of uint32 if a column needs it."""
+
+    array: Array
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return int(self.array.shape[1])
+
+    def take(self, rows: Array | slice) -> Self:
+        """Keep some rows."""
+        return type(self)(np.ascontiguousarray(self.array[:, rows]))
+
+    def dense(self, columns: Integers | None = None) -> Array:
+        """Give the (columns, rows) array, or some columns of it."""
+        return self.array if columns is None else self.array[columns]
+
+    def highest(self) -> Array:
+        """Give each column's highest code, which tells whether any cell is missing."""
+        return np.asarray(self.array.max(axis=1))
+
+
+@dataclass(frozen=True)
+class SparseCodes:
+    """Codes of sparse input: each column's code for zero, and the cells that have another.
+
+    `others` is a (rows, columns) CSR array of those cells' codes plus one.
+    """
+
+    others: Any
+    zero_codes: Array
+
+    @property
+    def n_rows(self) -> int:
+        """The number of rows."""
+        return int(self.others.shape[0])
+
+    def take(self, rows: Array | slice) -> Self:
+        """Keep some rows."""
+        return replace(self, others=self.others[rows])
+
+    def dense(self, columns: Integers | None = None) -> Array:
+        """Give the (columns, rows) array, or some columns of it."""
+        cells = (self.others if columns is None else self._by_column[:, columns]).tocoo()
+        zero_codes = self.zero_codes if columns is None else self.zero_codes[columns]
+        array = np.repeat(zero_codes[:, None], self.n_rows, axis=1)
+        array[cells.col, cells.row] = cells.data - 1
+        return array
+
+    def highest(self) -> Array:
+        """Give each column's highest code, which tells whether any cell is missing."""
+        has_zeros = np.diff(self._by_column.indptr) < self.n_rows
+        highest = np.where(has_zeros, self.zero_codes, 0)
+        np.maximum.at(highest, self.others.indices, self.others.data - 1)
+        return highest
+
+    @cached_property
+    def _by_column(self) -> Any:
+        return self.others.tocsc()
+
+
+Codes: TypeAlias = DenseCodes | SparseCodes
+
+
+class Encoder:
+    """Look-up tables for a tuple of columns, built once and shared by every call.
+
+    For plain numbers, column j's `keys` are its bin edges or its sorted numeric categories, at
+    ``starts[j]:starts[j + 1]``; `key_codes` gives a category's code, and is -1 for an edge.
+    """
+
+    def __init__(self, columns: tuple[Column, ...]) -> None:
+        self.columns = columns
+        self.n_values = np.array([column.n_values for column in columns], np.int64)
+        # Room for the missing code and one more, which scoring uses to mask a cell.
+        self.dtype = np.dtype(np.uint8 if self.n_values.max() < 255 else np.uint32)
+        lookups = [_number_lookup(column) for column in columns]
+        self.takes_numbers = np.array([lookup is not None for lookup in lookups])
+        self.is_binned = np.array([isinstance(column, NumericColumn) for column in columns])
+        pairs = [pair for lookup in lookups for pair in lookup or ()]
+        self.keys = np.array([key for key, _ in pairs], np.float64)
+        self.key_codes = np.array([code for _, code in pairs], np.int64)
+        self.starts = np.cumsum([0, *(len(lookup or ()) for lookup in lookups)])
+
+    def encode(self, frame: Frame, threads: int = 1, *, quiet: bool = False) -> Codes:
+        """Encode every cell. Unknown categories become missing, with one warning unless `quiet`."""
+        threads = threads if frame.shape[0] > 5000 else 1
+        codes: Codes
+        if isinstance(frame, SparseFrame) and self.takes_numbers.all():
+            codes, unknown = self._encode_sparse(frame)
+        elif isinstance(frame, MatrixFrame) and self.takes_numbers.all():
+            codes, unknown = self._encode_matrix(frame.matrix, threads)
+        else:
+            codes, unknown = self._encode_columns(frame, threads)
+        if not quiet and unknown.any():
+            found = (f"{self.columns[j].name!r} ({unknown[j]:,})" for j in np.flatnonzero(unknown))
+            warn(f"Values not seen in training are treated as missing, in {listing(found, 10)}.")
+        return codes
+
+    @cached_property
+    def zero_codes(self) -> Array:
+        """Each column's code for the number zero."""
+        return self._encode_floats(np.zeros((len(self.columns), 1)))[0][:, 0]
+
+    @cached_property
+    def _byte_codes(self) -> Array:
+        """The (columns, 256) codes of every byte."""
+        return self._encode_floats(np.tile(np.arange(256.0), (len(self.columns), 1)))[0]
+
+    def _encode_floats(self, by_column: Floats) -> tuple[Array, Array]:
+        starts = np.arange(len(by_column) + 1) * by_column.shape[1]
+        codes, unknown = self._encode_runs(by_column.ravel(), starts)
+        return codes.reshape(by_column.shape), unknown
+
+    def _encode_runs(self, values: Floats, runs: Integers, first: int = 0) -> tuple[Array, Array]:
+        """Encode consecutive columns from `first` on, whose cells lie one run after another."""
+        codes = np.empty(len(values), self.dtype)
+        unknown = _look_up(
+            np.require(values, requirements=["C", "W"]),
+            runs.astype(np.int64),
+            self.keys,
+            self.key_codes,
+            self.starts[first:],
+            self.is_binned[first:],
+            self.n_values[first:],
+            codes,
+        )
+        return codes, unknown
+
+    def _encode_matrix(self, matrix: Array, threads: int) -> tuple[DenseCodes, Array]:
+        codes = np.empty(matrix.shape[::-1], self.dtype)
+
+        def encode_bytes(rows: slice) -> Array:
+            _translate_bytes(matrix[rows], self._byte_codes, codes, rows.start)
+            block = codes[:, rows]
+            unknown = np.zeros(len(codes), np.int64)
+            for column in np.flatnonzero(block.max(axis=1) == self.n_values):  # No byte is NaN.
+                unknown[column] = np.count_nonzero(block[column] == self.n_values[column])
+            return unknown
+
+        def encode_floats(rows: slice) -> Array:
+            codes[:, rows], unknown = self._encode_floats(np.ascontiguousarray(matrix[rows].T))
+            return unknown
+
+        if matrix.dtype == np.uint8:
+            counts = run_tasks(encode_bytes, spans(len(matrix), 1 << 15), threads)
+        else:
+            counts = run_tasks(encode_floats, spans(len(matrix), 2**17 // len(codes) + 64), threads)
+        return DenseCodes(codes), sum(counts[1:], counts[0])
+
+    def _encode_sparse(self, frame: SparseFrame) -> tuple[SparseCodes, Array]:
+        matrix = frame.matrix
+        codes, unknown = self._encode_runs(matrix.data, matrix.indptr)
+        n_stored = np.diff(matrix.indptr)
+        unknown += (self.zero_codes == self.n_values) * (frame.shape[0] - n_stored)
+        differing = (codes + 1) * (codes != np.repeat(self.zero_codes, n_stored))
+        others = sparse.csc_array((differing, matrix.indices, matrix.indptr), frame.shape).tocsr()
+        others.eliminate_zeros()
+        return SparseCodes(others, self.zero_codes), unknown
+
+    def _encode_columns(self, frame: Frame, threads: int) -> tuple[DenseCodes, Array]:
+        codes = np.empty(frame.shape[::-1], self.dtype)
+
+        def encode(index: int) -> int:
+            codes[index], unknown = self._encode_column(index, frame.column(index))
+            return unknown
+
+        return DenseCodes(codes), np.array(run_tasks(encode, range(len(codes)), threads))
+
+    def _encode_column(self, index: int, raw: RawColumn) -> tuple[Array, int]:
+        column = self.columns[index]
+        if isinstance(column, NumericColumn):
+            raw = as_numbers(raw, column.name, is_date=column.is_date)
+            if raw.values.dtype.kind != "f":
+                return _bin_large_integers(raw.values, column.edges), 0
+        if isinstance(raw, Numbers) and (
+            isinstance(column, NumericColumn)
+            or (self.takes_numbers[index] and raw.values.dtype.kind == "f" and not raw.is_date)
+        ):
+            codes, unknown = self._encode_runs(raw.values, np.array([0, len(raw.values)]), index)
+            return codes, int(unknown[0])
+        assert isinstance(column, CategoricalColumn)
+        labels = raw.as_labels()
+        found = np.array([*map(column.code_of, labels.levels), column.n_values])
+        is_unknown = found < 0
+        codes = np.where(is_unknown, column.n_values, found).astype(self.dtype).take(labels.indices)
+        return codes, int(is_unknown[labels.indices].sum()) if is_unknown.any() else 0
+
+
+def _number_lookup(column: Column) -> list[tuple[float, int]] | None:
+    """Give a column's sorted keys and their codes, or None if numbers cannot look it up."""
+    if isinstance(column, NumericColumn):
+        return [(float(edge), -1) for edge in column.edges]
+    if any(isinstance(value, str) or abs(value) > 2**53 for value in column.values):
+        return None
+    return sorted((float(value), code) for code, value in enumerate(column.values))
+
+
+def _bin_large_integers(values: Array, edges: tuple[int | float, ...]) -> Array:
+    limits = np.iinfo(values.dtype)
+    whole = [min(max(int(edge // 1), limits.min), limits.max) for edge in edges]
+    return np.searchsorted(np.array(whole, values.dtype), values)
+
+
+@kernel
+def _look_up(
+    values: Floats,
+    runs: Integers,
+    keys: Floats,
+    key_codes: Integers,
+    starts: Integers,
+    is_binned: Array,
+    n_values: Integers,
+    codes: Array,
+) -> Array:
+    """Fill `codes` for `values`, of which ``runs[j]:runs[j + 1]`` belong to column j.
+
+    Returns the number of unknown categories in each column.
+    """
+    unknown = np.zeros(len(runs) - 1, np.int64)
+    for column in range(len(unknown)):
+        first, stop, missing = starts[column], starts[column + 1], n_values[column]
+        for cell in range(np.uint64(runs[column]), np.uint64(runs[column + 1])):
+            value = values[cell]
+            low, width = first, stop - first
+            while width > 1:  # Bisection without a branch to mispredict.
+                half = width >> 1
+                low += half * (keys[np.uint64(low + half - 1)] < value)
+                width -= half
+            if np.isnan(value):
+                codes[cell] = missing
+            elif is_binned[column]:
+                codes[cell] = low - first + (keys[np.uint64(low)] < value) if width else 0
+            elif width and keys[np.uint64(low)] == value:
+                codes[cell] = key_codes[np.uint64(low)]
+            else:
+                codes[cell] = missing
+                unknown[column] += 1
+    return unknown
+
+
+@kernel
+def _translate_bytes(matrix: Array, byte_codes: Array, codes: Array, first_row: int) -> None:
+    """Transpose (rows, columns) bytes into (columns, rows) codes, in tiles that fit the cache."""
+    for start in range(0, matrix.shape[0], 512):
+        tile = matrix[start : start + 512]
+        for column in range(matrix.shape[1]):
+            table, out = byte_codes[column], codes[column, first_row + start :]
+            for row in range(len(tile)):
+                out[row] = table[tile[row, column]]

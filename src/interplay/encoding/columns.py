@@ -1,0 +1,141 @@
+"""How one column of a schema turns cells into codes, and codes back into words.
+
+A column with v values uses codes 0 to v - 1 for them, and v for missing.
+"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Self, TypeAlias
+
+from interplay.encoding.raw import Value, format_date
+from interplay.runtime.errors import listing, require
+
+
+@dataclass(frozen=True)
+class CategoricalColumn:
+    """A column whose values are unordered. New values join at the end, so codes never move."""
+
+    name: str
+    values: tuple[Value, ...]
+
+    @property
+    def n_values(self) -> int:
+        """The number of codes, missing aside."""
+        return len(self.values)
+
+    def code_of(self, value: Value) -> int:
+        """Give a value's code, or -1 if it is unknown.
+
+        Failing an exact match, a number and its spelling match: ``3`` and ``"3"``. Two texts never
+        do, so ``"007"`` is not ``"7"``.
+        """
+        if (code := self._codes.get(value)) is not None:
+            return code
+        if isinstance(value, str):
+            return self._codes.get(_spelled_number(value), -1)
+        return self._spellings.get(value, -1)
+
+    def with_values(self, values: Iterable[Value]) -> Self:
+        """Add those of the values that are new."""
+        new = tuple(value for value in values if self.code_of(value) < 0)
+        return replace(self, values=self.values + new) if new else self
+
+    def label(self, code: int) -> str:
+        """Name a code as the user would."""
+        return str(self.values[code]) if code < self.n_values else "missing"
+
+    def describe(self) -> str:
+        """Say in a few words how the column is treated."""
+        if self.n_values < 2:
+            return "constant, so unused" if self.values else "empty, so unused"
+        return f"{self.n_values:,} categories: {listing(self.values, 4)}"
+
+    def check(self) -> None:
+        """Refuse a column that no fit could have produced."""
+        require(len(self._codes) == self.n_values, f"Column {self.name!r} repeats a value.")
+
+    @cached_property
+    def _codes(self) -> dict[Value | None, int]:
+        return {value: code for code, value in enumerate(self.values)}
+
+    @cached_property
+    def _spellings(self) -> dict[Value | None, int]:
+        """Codes of the texts that spell a number; -1 where two spell the same one."""
+        codes: dict[Value | None, int] = {}
+        for code, value in enumerate(self.values):
+            if isinstance(value, str):
+                number = _spelled_number(value)
+                codes[number] = -1 if number in codes else code
+        return codes
+
+
+@dataclass(frozen=True)
+class NumericColumn:
+    """A column cut into bins: code i holds ``edges[i - 1] < x <= edges[i]``.
+
+    Edges of dates are seconds since 1970. They are integers only where floats would be too coarse.
+    """
+
+    name: str
+    edges: tuple[int | float, ...]
+    is_date: bool = False
+
+    @property
+    def n_values(self) -> int:
+        """The number of codes, missing aside."""
+        return len(self.edges) + 1
+
+    def edge_text(self, index: int) -> str:
+        """Write one edge, with just enough digits to tell all the edges apart."""
+        return self._edge_texts[index]
+
+    def label(self, code: int) -> str:
+        """Name a code as the user would."""
+        if code >= self.n_values:
+            return "missing"
+        if not self.edges:
+            return "any"
+        if code == 0:
+            return f"<= {self.edge_text(0)}"
+        if code == len(self.edges):
+            return f"> {self.edge_text(-1)}"
+        return f"({self.edge_text(code - 1)}, {self.edge_text(code)}]"
+
+    def describe(self) -> str:
+        """Say in a few words how the column is treated."""
+        kind = "date" if self.is_date else "number"
+        if not self.edges:
+            return f"{kind}, no useful cut"
+        return f"{kind}, {self.n_values} bins cut at {listing(self._edge_texts, 4)}"
+
+    def check(self) -> None:
+        """Refuse a column that no fit could have produced."""
+        limit = 1e15 if self.is_date else math.inf
+        rising = all(low < high for low, high in pairwise((-limit, *self.edges, limit)))
+        require(rising, f"The bin edges of column {self.name!r} do not rise.")
+
+    @cached_property
+    def _edge_texts(self) -> list[str]:
+        if self.is_date:
+            return [format_date(edge) for edge in self.edges]
+        for digits in range(7, 17):
+            texts = [str(e) if isinstance(e, int) else f"{e:.{digits}g}" for e in self.edges]
+            if len(set(texts)) == len(texts):
+                return texts
+        return [repr(edge) for edge in self.edges]
+
+
+Column: TypeAlias = CategoricalColumn | NumericColumn
+
+
+def _spelled_number(text: str) -> Value | None:
+    """Read text as a number or a Boolean, if it is one."""
+    for parse in (int, float):
+        try:
+            return parse(text)
+        except ValueError:
+            continue
+    return {"true": True, "false": False}.get(text.lower())

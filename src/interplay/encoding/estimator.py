@@ -1,0 +1,125 @@
+"""What every estimator shares: reading raw tables, a schema, and calls that fail cleanly."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, ClassVar, Concatenate, ParamSpec, TypeVar
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.validation import validate_data
+
+from interplay.encoding.cuts import Binning
+from interplay.encoding.frame import Frame, read_frame
+from interplay.encoding.schema import Schema
+from interplay.encoding.targets import Examples
+from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
+from interplay.runtime.errors import require
+from interplay.runtime.threads import thread_count
+
+Estimator = TypeVar("Estimator", bound=BaseEstimator)
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+
+def atomic(
+    method: Callable[Concatenate[Estimator, Arguments], Result],
+) -> Callable[Concatenate[Estimator, Arguments], Result]:
+    """Put an estimator's attributes back if the method fails or is interrupted."""
+
+    @functools.wraps(method)
+    def guarded(self: Estimator, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        before = dict(vars(self))
+        try:
+            return method(self, *args, **kwargs)
+        except BaseException:
+            self.__dict__ = before
+            raise
+
+    return guarded
+
+
+class TableEstimator(BaseEstimator):
+    """Base of estimators that take raw tables.
+
+    `_stored` names the fitted attributes that a model file keeps, and `_check_state` refuses
+    loaded ones that disagree with each other.
+    """
+
+    _stored: ClassVar[tuple[str, ...]] = ("schema_",)
+    schema_: Schema
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns in training."""
+        return len(self.schema_.columns)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The column names in training, if the table had any."""
+        if not self.schema_.named:
+            raise AttributeError("The training table had no column names.")
+        return np.array(self.schema_.names, dtype=object)
+
+    @property
+    def _threads(self) -> int:
+        return thread_count(getattr(self, "n_jobs", None))
+
+    def _learn_schema(self, examples: Examples, binning: Binning) -> Schema:
+        """Infer a schema, or extend the one given as a setting."""
+        given = getattr(self, "schema", None)
+        if given is None:
+            return Schema.from_examples(examples, self.categorical, binning, self._threads)
+        require(isinstance(given, Schema), f"schema must be a Schema or None; got {given!r}.")
+        schema: Schema = given.extended(examples, self._threads)
+        return schema
+
+    def _read_frame(self, X: TableLike) -> Frame:
+        """Read rows for a fitted model, refusing columns unlike those of training."""
+        self._check_fitted()
+        frame = read_frame(X, self._threads)
+        names = self.schema_.names if self.schema_.named else None
+        if not isinstance(X, Frame) and (frame.names, frame.shape[1]) != (
+            names,
+            self.n_features_in_,
+        ):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        return frame
+
+    def _read_examples(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Examples:
+        """Read further training rows for a fitted model."""
+        return Examples.read(self._read_frame(X), y, sample_weight)
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet; call fit first.")
+
+    def _check_state(self) -> None:
+        require(isinstance(self.schema_, Schema), "The model has no schema.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "schema_" in vars(self)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+class TableClassifier(ClassifierMixin, TableEstimator):
+    """Base of classifiers, which supply `predict_proba`."""
+
+    @property
+    def classes_(self) -> Array:
+        """The class labels, in the order of the columns of `predict_proba`."""
+        return np.array(self.schema_.classes)
+
+    def predict(self, X: TableLike) -> Array:
+        """Give the most probable class of each row."""
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+    def predict_log_proba(self, X: TableLike) -> Floats:
+        """Give the logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(np.log(self.predict_proba(X)))

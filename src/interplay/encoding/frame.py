@@ -1,0 +1,188 @@
+"""A user's X, whatever its library, behind one small interface."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import Any, Self, TypeAlias
+
+import narwhals.stable.v2 as nw
+import numpy as np
+import pyarrow as pa
+from scipy import sparse
+
+from interplay.encoding.raw import RawColumn, from_arrow, from_numpy
+from interplay.runtime.arrays import Array, TableLike
+from interplay.runtime.errors import InputError, listing, require
+from interplay.runtime.threads import run_tasks
+
+
+@dataclass(frozen=True)
+class ColumnFrame:
+    """Columns of any types. `names` is None where the table had none."""
+
+    columns: list[RawColumn]
+    shape: tuple[int, int]
+    names: tuple[str, ...] | None = None
+
+    def column(self, index: int) -> RawColumn:
+        """Give one column."""
+        return self.columns[index]
+
+    def take(self, rows: Array | slice) -> Self:
+        """Keep some rows."""
+        n_rows = len(range(self.shape[0])[rows] if isinstance(rows, slice) else rows)
+        columns = [column.take(rows) for column in self.columns]
+        return replace(self, columns=columns, shape=(n_rows, self.shape[1]))
+
+
+@dataclass(frozen=True)
+class MatrixFrame:
+    """A uint8 or float64 array, kept whole so that one kernel call can encode every column."""
+
+    matrix: Array
+    names: tuple[str, ...] | None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return self.matrix.shape[0], self.matrix.shape[1]
+
+    def column(self, index: int) -> RawColumn:
+        """Give one column."""
+        return from_numpy(self.matrix[:, index])
+
+    def take(self, rows: Array | slice) -> Self:
+        """Keep some rows."""
+        return replace(self, matrix=self.matrix[rows])
+
+
+@dataclass(frozen=True)
+class SparseFrame:
+    """A float64 CSC array without duplicate entries. Its zeros are values."""
+
+    matrix: Any
+    names: None = None
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """Rows and columns."""
+        return self.matrix.shape[0], self.matrix.shape[1]
+
+    def stored(self, index: int) -> tuple[Array, Array]:
+        """Give the rows and the values that one column stores."""
+        entries = slice(*self.matrix.indptr[index : index + 2])
+        return self.matrix.indices[entries], self.matrix.data[entries]
+
+    def column(self, index: int) -> RawColumn:
+        """Give one column, zeros included."""
+        rows, stored = self.stored(index)
+        values = np.zeros(self.shape[0])
+        values[rows] = stored
+        return from_numpy(values)
+
+    def take(self, rows: Array | slice) -> Self:
+        """Keep some rows."""
+        return replace(self, matrix=self.matrix[rows])
+
+
+Frame: TypeAlias = ColumnFrame | MatrixFrame | SparseFrame
+
+
+def read_frame(X: TableLike, threads: int = 1) -> Frame:
+    """Wrap an array, a data frame or a sparse matrix, refusing what is not a table with cells."""
+    if isinstance(X, Frame):
+        return X
+    if sparse.issparse(X):
+        return _from_sparse(X)
+    if isinstance(X, pa.Table | pa.RecordBatch):
+        _check_shape(X.shape)
+        return ColumnFrame(
+            run_tasks(from_arrow, X.columns, threads), X.shape, _names(X.schema.names)
+        )
+    if nw.dependencies.is_into_dataframe(X):
+        return _from_data_frame(X, threads)
+    return _from_array(_as_array(X))
+
+
+def read_vector(cells: Any) -> RawColumn:
+    """Read a series, an Arrow array or a one-dimensional array; a series' index is ignored."""
+    if isinstance(cells, pa.Array | pa.ChunkedArray):
+        return from_arrow(cells)
+    if not nw.dependencies.is_into_series(cells):
+        return from_numpy(cells)
+    if isinstance(getattr(cells, "dtype", None), np.dtype):
+        return from_numpy(cells.to_numpy())
+    series = nw.from_native(cells, series_only=True)
+    if series.dtype == nw.Categorical and series.implementation.is_polars():
+        series = series.cast(nw.String)  # Polars shares these levels between unrelated columns.
+    if series.dtype == nw.Object:
+        return from_numpy(series.to_numpy())
+    try:
+        return from_arrow(series.to_arrow())
+    except (pa.ArrowException, TypeError):  # Categories of mixed types, or sparse cells.
+        return from_numpy(np.asarray(cells))
+
+
+def _from_data_frame(X: TableLike, threads: int) -> Frame:
+    _check_shape(X.shape)
+    names = _names(list(X.columns))
+    dtypes = {*X.dtypes} if nw.dependencies.is_pandas_dataframe(X) else {None}
+    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "iuf":
+        return _from_array(X.to_numpy(), names)
+    columns = [series.to_native() for series in nw.from_native(X, eager_only=True).iter_columns()]
+    return ColumnFrame(run_tasks(read_vector, columns, threads), X.shape, names)
+
+
+def _from_array(X: Array, names: tuple[str, ...] | None = None) -> Frame:
+    _check_shape(X.shape)
+    if X.dtype == np.uint8:
+        return MatrixFrame(np.ascontiguousarray(X), names)
+    if X.dtype.kind in "iu":
+        low, high = int(X.min()), int(X.max())
+        if low >= 0 and high < 256:
+            return MatrixFrame(np.ascontiguousarray(X, np.uint8), names)
+        if max(-low, high) <= 2**53:
+            X = X.astype(np.float64)
+    if X.dtype.kind == "f":
+        return MatrixFrame(X.astype(np.float64, copy=False), names)
+    return ColumnFrame([from_numpy(column) for column in X.T], (X.shape[0], X.shape[1]), names)
+
+
+def _from_sparse(X: Any) -> SparseFrame:
+    _check_shape(X.shape)
+    require(X.dtype.kind != "c", "Complex data not supported.")
+    matrix = sparse.csc_array(X, dtype=np.float64, copy=True)
+    matrix.sum_duplicates()
+    return SparseFrame(matrix)
+
+
+def _as_array(X: TableLike) -> Array:
+    if isinstance(X, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(X), np.array(None), X.data)
+    if hasattr(X, "collect") or hasattr(X, "compute"):
+        raise InputError("X is a lazy frame; collect it first, or see interplay.scaling.")
+    if not isinstance(X, list | tuple):
+        return np.asarray(X)
+    # Left to itself, NumPy would turn the numbers and NaNs of a mixed list into text.
+    cells = np.array(X, dtype=object)
+    require(cells.ndim != 1 or not any(map(np.ndim, cells)), "The rows of X differ in length.")
+    return cells
+
+
+def _names(names: list[Any]) -> tuple[str, ...] | None:
+    repeated = [repr(name) for name, count in Counter(names).items() if count > 1]
+    require(not repeated, f"Column names must be unique; repeated: {listing(repeated)}.")
+    return tuple(map(str, names)) if all(isinstance(name, str) for name in names) else None
+
+
+def _check_shape(shape: tuple[int, ...]) -> None:
+    # scikit-learn's checks, and users who know its messages, look for these phrases.
+    if len(shape) != 2:
+        raise InputError(
+            f"X must be a table of rows and columns; got shape {shape}. Reshape your data with "
+            "X.reshape(-1, 1) for a single column or X.reshape(1, -1) for a single row."
+        )
+    if 0 in shape:
+        absent, unit = ("rows", "sample") if shape[0] == 0 else ("columns", "feature")
+        raise InputError(
+            f"X has no {absent}: 0 {unit}(s) (shape={shape}) while a minimum of 1 is required."
+        )

@@ -1,0 +1,200 @@
+"""One column of user data, whatever library it came from, as `Numbers` or as `Labels`."""
+
+import datetime
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from interplay.runtime.arrays import Array, Floats, Integers
+from interplay.runtime.errors import InputError
+
+Value: TypeAlias = str | bool | int | float
+
+_EXACT_IN_FLOAT = 2**53
+
+
+@dataclass(frozen=True)
+class Numbers:
+    """Numeric cells: floats with NaN for missing, or integers too large for floats to tell apart.
+
+    Dates are seconds since 1970, in UTC.
+    """
+
+    values: Array
+    is_date: bool = False
+
+    def take(self, rows: Array | slice) -> Self:
+        """Keep some rows."""
+        return replace(self, values=self.values[rows])
+
+    def as_labels(self) -> "Labels":
+        """Read each distinct number as a category."""
+        known = ~np.isnan(self.values)
+        distinct, inverse = np.unique(self.values[known], return_inverse=True)
+        indices = np.full(len(known), -1, np.int32)
+        indices[known] = inverse
+        name = format_date if self.is_date else plain_number
+        return Labels(indices, [name(number) for number in distinct.tolist()])
+
+
+@dataclass(frozen=True)
+class Labels:
+    """Categorical cells as indices into `levels`, with -1 for missing.
+
+    Levels count as values of the column, even where no row has them, only if `declared`.
+    """
+
+    indices: Integers
+    levels: list[Value]
+    declared: bool = False
+
+    def take(self, rows: Array | slice) -> Self:
+        """Keep some rows."""
+        return replace(self, indices=self.indices[rows])
+
+    def as_labels(self) -> Self:
+        """Give the column itself, as `Numbers.as_labels` gives its conversion."""
+        return self
+
+    def met(self) -> list[Value]:
+        """List the levels that some row has, sorted."""
+        present = np.zeros(len(self.levels) + 1, bool)
+        present[self.indices] = True
+        return sorted({self.levels[i] for i in np.flatnonzero(present[:-1])}, key=value_order)
+
+    def value_set(self) -> list[Value]:
+        """List the declared levels in their own order, or else those met."""
+        return list(dict.fromkeys(self.levels)) if self.declared else self.met()
+
+
+RawColumn: TypeAlias = Numbers | Labels
+
+
+def value_order(value: Value) -> tuple[bool, Any]:
+    """Sort key that puts numbers before text."""
+    return isinstance(value, str), value
+
+
+def plain_number(number: float) -> Value:
+    """Turn 3.0 into 3, so that a whole number prints alike however it was stored."""
+    return int(number) if isinstance(number, float) and number.is_integer() else number
+
+
+def format_date(seconds: float) -> str:
+    """Write seconds since 1970 as an ISO date, with the time unless it is midnight."""
+    return str(np.datetime64(round(seconds), "s")).removesuffix("T00:00:00")
+
+
+def from_numpy(cells: Array) -> RawColumn:
+    """Read a one-dimensional array of any dtype."""
+    kind = cells.dtype.kind
+    if kind == "c":
+        raise InputError("Complex data not supported; pass real and imaginary parts as columns.")
+    if kind == "b":
+        return Labels(cells.astype(np.int8), [False, True])
+    if kind in "iu" and cells.size and max(-int(cells.min()), int(cells.max())) > _EXACT_IN_FLOAT:
+        return Numbers(cells)
+    if kind in "iuf":
+        return Numbers(np.ascontiguousarray(cells, np.float64))
+    if kind in "mM":
+        return Numbers(_seconds(cells), is_date=kind == "M")
+    try:
+        return from_arrow(pa.array(cells, from_pandas=True))
+    except (pa.ArrowException, OverflowError, TypeError, ValueError):  # Cells of mixed types.
+        return from_objects(cells.tolist())
+
+
+def from_arrow(cells: Any) -> RawColumn:
+    """Read an Arrow array, chunked or not. A dictionary declares its column's categories."""
+    kind, types = cells.type, pa.types
+    if types.is_dictionary(kind):
+        return replace(_from_dictionary(cells), declared=True)
+    if types.is_string_view(kind):
+        return from_arrow(cells.cast(pa.large_string()))
+    if types.is_string(kind) or types.is_large_string(kind) or types.is_boolean(kind):
+        return _from_dictionary(pc.dictionary_encode(cells))
+    if types.is_decimal(kind) or types.is_null(kind):
+        return from_arrow(cells.cast(pa.float64()))
+    if types.is_integer(kind) and cells.null_count:
+        return _from_nullable_integers(cells)
+    if types.is_primitive(kind) and not (types.is_time(kind) or types.is_interval(kind)):
+        return from_numpy(cells.to_numpy(zero_copy_only=False))
+    return from_objects(cells.to_pylist())
+
+
+def from_objects(cells: list[Any]) -> RawColumn:
+    """Read Python objects one by one. What is not a number or a Boolean is read as text."""
+    values = [_as_value(cell) for cell in cells]
+    if not any(isinstance(value, str | bool) for value in values):
+        return Numbers(np.array(values, np.float64))
+    index: dict[Value, int] = {}
+    indices = [-1 if value is None else index.setdefault(value, len(index)) for value in values]
+    return Labels(np.array(indices, np.int32), list(index))
+
+
+def as_numbers(column: RawColumn, name: str, *, is_date: bool) -> Numbers:
+    """Read a column that has to be numeric, parsing its text or refusing by row."""
+    if isinstance(column, Numbers):
+        if column.is_date != is_date and not np.isnan(column.values).all():
+            found, wanted = ("numbers", "dates") if is_date else ("dates", "numbers")
+            raise InputError(f"Column {name!r} holds {found}, but it held {wanted} in training.")
+        return column
+    parsed = np.full(len(column.levels) + 1, np.nan)
+    for index in np.unique(column.indices[column.indices >= 0]):
+        level = column.levels[index]
+        try:
+            parsed[index] = _parse_date(str(level)) if is_date else float(level)
+        except ValueError:
+            row = int(np.argmax(column.indices == index))
+            wanted = "ISO dates" if is_date else "numbers"
+            raise InputError(
+                f"Column {name!r} should hold {wanted}, but has {level!r} at row index {row}."
+            ) from None
+    return Numbers(parsed[column.indices], is_date)
+
+
+def _parse_date(text: str) -> float:
+    moment = datetime.datetime.fromisoformat(text)
+    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
+
+
+def _seconds(cells: Array) -> Floats:
+    origin = np.zeros((), cells.dtype)
+    return np.asarray((cells - origin).astype("m8[us]") / np.timedelta64(1, "s"))
+
+
+def _from_dictionary(cells: Any) -> Labels:
+    if isinstance(cells, pa.ChunkedArray):
+        cells = cells.unify_dictionaries().combine_chunks()
+    indices = cells.indices if cells.null_count == 0 else cells.indices.cast("int32").fill_null(-1)
+    levels = [_as_value(level) for level in cells.dictionary.to_pylist()]
+    known = np.array([level is not None for level in levels], bool)
+    positions = indices.to_numpy()
+    if not known.all():
+        positions = np.append(np.where(known, np.cumsum(known) - 1, -1), -1)[positions]
+    return Labels(positions, [level for level in levels if level is not None])
+
+
+def _from_nullable_integers(cells: Any) -> Numbers:
+    """Only floats can mark a missing cell, so large integers round here."""
+    return Numbers(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+
+
+def _as_value(cell: object) -> Value | None:
+    if isinstance(cell, str):
+        return str(cell)
+    if isinstance(cell, bool | np.bool_):
+        return bool(cell)
+    if isinstance(cell, Integral):
+        return int(cell)
+    if isinstance(cell, Real):
+        return None if np.isnan(float(cell)) else plain_number(float(cell))
+    if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # pandas, without importing it
+        return None
+    if isinstance(cell, datetime.date):
+        return format_date(_parse_date(cell.isoformat()))
+    return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)

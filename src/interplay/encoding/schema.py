@@ -1,0 +1,172 @@
+"""The schema: everything about a table that has to be fixed before its rows can be encoded."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Self
+
+from interplay.encoding.codes import Codes, Encoder
+from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
+from interplay.encoding.cuts import Binning
+from interplay.encoding.frame import Frame, SparseFrame, read_frame
+from interplay.encoding.inference import Categorical, extend_columns, infer_columns
+from interplay.encoding.raw import Value
+from interplay.encoding.targets import Examples, class_codes, merge_classes
+from interplay.runtime.arrays import TableLike, VectorLike
+from interplay.runtime.errors import InputError, check_choice, check_integer, listing, require
+from interplay.runtime.records import Record
+from interplay.runtime.threads import thread_count
+
+
+@dataclass(frozen=True, repr=False)
+class Schema(Record):
+    """Column types, value sets, bin edges and classes.
+
+    Pass one schema to several estimators and they encode alike, so their counts can be merged.
+
+    Attributes
+    ----------
+    columns : tuple
+        Each has `name`, `n_values` and `describe()`; categories have `values`, numbers `edges`.
+    classes : tuple
+        The sorted class labels; empty for a numeric target.
+    parents : tuple of int or None
+        The columns that a model with `max_parents` chose as parents.
+    named : bool
+        Whether the names came from the table rather than being made up as x0, x1, ...
+    sparse : bool
+        Whether the table was a sparse matrix.
+
+    Examples
+    --------
+    >>> schema = Schema.infer([["red", 1.5], ["blue", 2.5], ["red", 9.5]], ["no", "no", "yes"])
+    >>> print(schema)
+    x0: 2 categories: blue, red
+    x1: number, 2 bins cut at 6
+    classes: no, yes
+    """
+
+    columns: tuple[Column, ...]
+    classes: tuple[Value, ...] = ()
+    parents: tuple[int, ...] | None = None
+    named: bool = field(default=True, compare=False)
+    sparse: bool = field(default=False, compare=False)
+
+    @classmethod
+    def infer(
+        cls,
+        X: TableLike,
+        y: VectorLike = None,
+        *,
+        sample_weight: VectorLike = None,
+        categorical: Categorical = "auto",
+        numeric: str = "mdl",
+        max_bins: int | None = None,
+        n_jobs: int | None = None,
+    ) -> Self:
+        """Learn a schema from a table. Without class labels in `y`, bins are quantiles.
+
+        The settings mean what they do for `AnDEClassifier`.
+        """
+        threads = thread_count(n_jobs)
+        examples = Examples.read(X, y, sample_weight, threads)
+        return cls.from_examples(examples, categorical, read_binning(numeric, max_bins), threads)
+
+    @classmethod
+    def from_examples(
+        cls, examples: Examples, categorical: Categorical, binning: Binning, threads: int = 1
+    ) -> Self:
+        """Do as `infer` for rows that are already read."""
+        frame, classes, codes = examples.frame, merge_classes(), None
+        if examples.has_classes:
+            classes = merge_classes(examples.labels().met())
+            codes = class_codes(examples.labels(), classes)
+        columns = infer_columns(frame, codes, examples.weights, categorical, binning, threads)
+        return cls(columns, classes, None, bool(frame.names), isinstance(frame, SparseFrame))
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """The column names, in order."""
+        return tuple(column.name for column in self.columns)
+
+    @cached_property
+    def encoder(self) -> Encoder:
+        """The look-up tables behind `encode`."""
+        return Encoder(self.columns)
+
+    def encode(self, X: TableLike, threads: int = 1, *, quiet: bool = False) -> Codes:
+        """Turn cells into codes; unknown categories become missing, with a warning."""
+        frame = read_frame(X, threads)
+        self._check_columns(frame)
+        return self.encoder.encode(frame, threads, quiet=quiet)
+
+    def extended(self, examples: Examples, threads: int = 1) -> Self:
+        """Add the categories and classes that these rows bring."""
+        self._check_columns(examples.frame)
+        columns = extend_columns(self.columns, examples.frame, threads)
+        met = examples.labels().met() if examples.has_classes else []
+        return self._with(columns, merge_classes(self.classes, met))
+
+    def merged(self, other: "Schema") -> Self:
+        """Add another schema's categories and classes, refusing columns that cannot be aligned."""
+        self._check_names(other.names if other.named else None, len(other.columns))
+        pairs = list(zip(self.columns, other.columns, strict=True))
+        if unlike := [repr(ours.name) for ours, theirs in pairs if not _alike(ours, theirs)]:
+            raise InputError(
+                f"The models bin or type these columns differently: {listing(unlike)}. "
+                "Fit both with the same schema=."
+            )
+        require(
+            self.parents == other.parents,
+            "The models chose different parents. Fit both with schema= set to one's schema_.",
+        )
+        columns = tuple(
+            ours.with_values(theirs.values)
+            if isinstance(ours, CategoricalColumn) and isinstance(theirs, CategoricalColumn)
+            else ours
+            for ours, theirs in pairs
+        )
+        return self._with(columns, merge_classes(self.classes, other.classes))
+
+    def check(self) -> None:
+        """Refuse a schema that no fit could have produced."""
+        require(self.columns, "The schema has no columns.")
+        require(self.classes == merge_classes(self.classes), "The classes are not sorted.")
+        if self.parents is not None:
+            valid = sorted(set(self.parents) & set(range(len(self.columns))))
+            require(valid and list(self.parents) == valid, "The schema's parents are not columns.")
+
+    def _with(self, columns: tuple[Column, ...], classes: tuple[Value, ...]) -> Self:
+        """Keep this object, and so its look-up tables, unless something changed."""
+        unchanged = (columns, classes) == (self.columns, self.classes)
+        return self if unchanged else replace(self, columns=columns, classes=classes)
+
+    def _check_columns(self, frame: Frame) -> None:
+        self._check_names(frame.names, frame.shape[1])
+
+    def _check_names(self, names: tuple[str, ...] | None, n_columns: int) -> None:
+        if n_columns != len(self.columns):
+            raise InputError(f"The schema has {len(self.columns)} columns; got {n_columns}.")
+        if self.named and names is not None and names != self.names:
+            wanted, got = next((a, b) for a, b in zip(self.names, names, strict=True) if a != b)
+            raise InputError(f"The schema expects column {wanted!r} where {got!r} stands.")
+
+    def __repr__(self) -> str:
+        return f"Schema({len(self.columns)} columns, {len(self.classes)} classes)"
+
+    def __str__(self) -> str:
+        lines = [f"{column.name}: {column.describe()}" for column in self.columns]
+        return "\n".join(lines + [f"classes: {listing(self.classes, 10)}"] * bool(self.classes))
+
+
+def read_binning(numeric: str, max_bins: int | None) -> Binning:
+    """Check the two public settings and say how they cut."""
+    check_choice("numeric", numeric, ("mdl", "quantile", "gaussian"))
+    check_integer("max_bins", max_bins, 2, optional=True)
+    # A Gaussian child needs no bins, so its column must not be lost as a parent for want of a cut.
+    return Binning("mdl", max_bins, 2) if numeric == "gaussian" else Binning(numeric, max_bins)
+
+
+def _alike(ours: Column, theirs: Column) -> bool:
+    if isinstance(ours, NumericColumn) and isinstance(theirs, NumericColumn):
+        return (ours.edges, ours.is_date) == (theirs.edges, theirs.is_date)
+    return type(ours) is type(theirs)

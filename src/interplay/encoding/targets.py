@@ -1,0 +1,150 @@
+"""Read labels, numeric targets and weights, and pair them with the rows of X by position."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+from sklearn.utils.validation import column_or_1d
+
+from interplay.encoding.frame import Frame, read_frame, read_vector
+from interplay.encoding.raw import Labels, Numbers, RawColumn, Value, as_numbers, value_order
+from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorLike
+from interplay.runtime.errors import InputError, require, warn
+
+MAX_CLASSES = 10_000
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Training rows with their target and weights. Rows of weight zero are already gone."""
+
+    frame: Frame
+    target: RawColumn | None
+    weights: Floats | None
+
+    @classmethod
+    def read(
+        cls, X: TableLike, y: VectorLike, sample_weight: VectorLike = None, threads: int = 1
+    ) -> Self:
+        """Read and check all three; `y` may be None."""
+        frame = read_frame(X, threads)
+        target = None if y is None else read_target(y, frame.shape[0])
+        weights = read_weights(sample_weight, frame.shape[0])
+        examples = cls(frame, target, weights)
+        if weights is None or weights.all():
+            return examples
+        return examples.take(np.flatnonzero(weights))
+
+    def take(self, rows: Array) -> Self:
+        """Keep the rows with these indices."""
+        return type(self)(
+            self.frame.take(rows),
+            None if self.target is None else self.target.take(rows),
+            None if self.weights is None else self.weights[rows],
+        )
+
+    @property
+    def has_classes(self) -> bool:
+        """Whether the target can be read as class labels."""
+        return isinstance(self.target, Labels)
+
+    def labels(self) -> Labels:
+        """Give the target as class labels, or refuse."""
+        require(self.target is not None, _NO_TARGET)
+        return as_classes(self.target)
+
+    def numbers(self) -> Floats:
+        """Give the target as real numbers, or refuse."""
+        if self.target is None:
+            raise InputError(_NO_TARGET)
+        is_date = isinstance(self.target, Numbers) and self.target.is_date
+        values = as_numbers(self.target, "y", is_date=is_date).values.astype(np.float64)
+        require(np.isfinite(values).all(), "Input y contains NaN or infinity.")
+        return values
+
+
+_NO_TARGET = "This estimator requires y to be passed, but the target y is None."
+
+
+def read_target(y: VectorLike, n_rows: int | None = None) -> RawColumn:
+    """Read y: as `Labels` if it is text, Booleans or whole numbers, and otherwise as `Numbers`."""
+    if isinstance(y, list | tuple):
+        y = np.array(y, dtype=object)
+    if not isinstance(y, pa.Array | pa.ChunkedArray) and len(getattr(y, "shape", ())) != 1:
+        y = column_or_1d(np.asarray(y), warn=True)
+    require(n_rows in (None, len(y)), f"X has {n_rows} rows, but y has {len(y)} values.")
+    if isinstance(y, np.ndarray) and y.dtype.kind in "iu" and len(y):
+        low, high = int(y.min()), int(y.max())
+        if low >= 0 and high < 256:  # The usual labels need no sorting.
+            return Labels(y.astype(np.intp, copy=False), list(range(high + 1)))
+    target = read_vector(y)
+    absent = target.indices < 0 if isinstance(target, Labels) else np.isnan(target.values)
+    if absent.any():
+        raise InputError(
+            f"Input y contains NaN: {absent.sum():,} of {len(y):,} labels are missing, the first "
+            f"at row index {absent.argmax()}. Drop those rows."
+        )
+    if isinstance(target, Numbers) and not target.is_date:
+        require(np.isfinite(target.values).all(), "Input y contains infinity.")
+        if (target.values % 1 == 0).all():
+            return target.as_labels()
+    return target
+
+
+def as_classes(target: RawColumn | None) -> Labels:
+    """Refuse a target that is not made of class labels."""
+    if not isinstance(target, Labels):
+        raise InputError(
+            "Unknown label type: continuous. Classes must be text, Booleans or whole numbers; "
+            "for a numeric target, use SpectralRegressor."
+        )
+    return target
+
+
+def read_weights(sample_weight: VectorLike, n_rows: int) -> Floats | None:
+    """Read weights, which are frequencies: a weight of 3 stands for three equal rows."""
+    if sample_weight is None:
+        return None
+    try:
+        weights = np.array(sample_weight, np.float64)
+    except (TypeError, ValueError):
+        raise InputError("sample_weight must hold numbers.") from None
+    if weights.ndim == 0:
+        weights = np.full(n_rows, weights)
+    require(weights.shape == (n_rows,), f"X has {n_rows} rows; sample_weight has {weights.shape}.")
+    usable = np.isfinite(weights) & (weights >= 0)
+    if not usable.all():
+        row = usable.argmin()
+        raise InputError(
+            f"sample_weight must be finite and not negative; row index {row} has {weights[row]}."
+        )
+    require(weights.any(), "Every sample weight is zero; at least one must be above zero.")
+    if n_rows > 10 and np.isclose(weights.sum(), 1):
+        warn("Weights are frequencies, and these add up to one row. Scale them to average 1.")
+    return weights
+
+
+def merge_classes(*groups: tuple[Value, ...] | list[Value]) -> tuple[Value, ...]:
+    """Give the sorted union of several sets of class labels."""
+    classes = sorted({label for group in groups for label in group}, key=value_order)
+    require(
+        len(classes) <= MAX_CLASSES,
+        f"y has {len(classes):,} distinct labels; the limit is {MAX_CLASSES:,} classes. "
+        "Is it an identifier, or a number to regress on?",
+    )
+    if classes and isinstance(classes[0], str) != isinstance(classes[-1], str):
+        raise InputError(
+            f"Class labels mix numbers and text, such as {classes[0]!r} and {classes[-1]!r}."
+        )
+    return tuple(classes)
+
+
+def class_codes(labels: Labels, classes: tuple[Value, ...]) -> Integers:
+    """Give each row's position in `classes` as int32, refusing a label that is not there."""
+    position = {label: code for code, label in enumerate(classes)}
+    codes = np.array([position.get(level, -1) for level in labels.levels], np.int32)[labels.indices]
+    if codes.min() < 0:
+        unknown = labels.levels[labels.indices[codes.argmin()]]
+        raise InputError(f"The label {unknown!r} is not one of the model's classes.")
+    return codes
