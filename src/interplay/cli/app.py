@@ -4,7 +4,8 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated, NoReturn
 
@@ -16,7 +17,13 @@ from interplay.runtime.errors import InputError, InterplayWarning
 
 # Each is a function in the module of the same name, in the order that --help lists them.
 COMMANDS: list[str] = [
-]  # fmt: skip
+    "fit",
+    "predict",
+    "show",
+    "update",
+    "forget",
+    "merge",
+]
 
 _USER_MISTAKE = 2
 _SIGNALLED = 128  # A shell reports death by a signal as this plus the signal's number.
@@ -25,10 +32,20 @@ _SIGPIPE = 13
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit."""
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), _termination_as_exit():
         warnings.simplefilter("default", InterplayWarning)
         warnings.showwarning = lambda message, *_, **__: note(f"note: {message}")
         sys.exit(_run(sys.argv[1:] if arguments is None else arguments))
+
+
+@contextmanager
+def _termination_as_exit() -> Iterator[None]:
+    """Unwind on a polite kill, so that temporary files and workers are cleared away."""
+    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNALLED + number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 def _run(arguments: Sequence[str]) -> int:

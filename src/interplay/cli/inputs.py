@@ -1,13 +1,23 @@
-"""Labelled rows for the commands that learn from a whole table in memory."""
+"""Labelled rows for the commands that learn, and what their target calls for."""
 
-from dataclasses import dataclass
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from interplay.runtime.errors import require
-from interplay.tables.options import ReadOptions
-from interplay.tables.reader import read_table
+from interplay.cli.terminal import note
+from interplay.encoding.targets import MAX_CLASSES
+from interplay.runtime.errors import InputError, listing, require
+from interplay.tables.labelled import Labeller
+from interplay.tables.options import Kind, ReadOptions
+from interplay.tables.reader import TableReader
+
+_MOST_WHOLE_CLASSES = 20
+_FEW_ROWS = 20
+_IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|index|uuid))$|[a-z](Id|ID)$")
 
 
 @dataclass(frozen=True)
@@ -29,13 +39,84 @@ def read_examples(
     numeric: list[str] | None = None,
     weight: str | None = None,
 ) -> Examples:
-    """Read DATA, say what was detected, and skip the rows that have no target.
+    """Read DATA whole, say what was detected, and skip the rows that have no target.
 
     `X` is an Arrow table whose categories are dictionary columns. `y` is a NumPy array of text
     or numbers, and `weights` one of floats, or None.
     """
-    table = read_table(data)
-    require(target in table.column_names, f"{data} has no column {target!r}.")
-    table = table.filter(table[target].is_valid())
-    inputs = table.drop_columns([target, *(ignore or ()), *([weight] if weight else ())])
-    return Examples(inputs, table[target].to_numpy(), table[weight].to_numpy() if weight else None)
+    reading = with_types(reading, categorical, numeric)
+    with TableReader(data, reading, [target]) as reader:
+        labeller = Labeller.choose(reader, reading, target, ignore=ignore or (), weight=weight)
+        batch = reader.read(labeller.names)
+        rows = labeller.label(batch)
+        note(reader.describe(len(batch), labeller.converter))
+        labeller.report_unlabelled(len(batch), len(rows), reader.name)
+        check_target(rows.y, labeller.target, labeller.target in reader.find(numeric or ()))
+    return Examples(rows.X, rows.y.to_numpy(), rows.weights)
+
+
+def with_types(
+    reading: ReadOptions, categorical: Sequence[str] | None, numeric: Sequence[str] | None
+) -> ReadOptions:
+    """Add --categorical and --numeric to the reading options."""
+    both = set(categorical or ()) & set(numeric or ())
+    require(not both, f"{listing(map(repr, sorted(both)))} cannot be both categorical and numeric.")
+    types: dict[str, Kind] = dict.fromkeys(categorical or (), "category")
+    return replace(reading, types=types | dict.fromkeys(numeric or (), "number"))
+
+
+def is_quantity(y: pa.ChunkedArray) -> bool:
+    """Tell whether a target is a number to regress on, rather than codes for a few classes."""
+    if not _is_number(y):
+        return False
+    return not _is_whole(y) or _distinct(y) > _MOST_WHOLE_CLASSES
+
+
+def check_target(y: pa.ChunkedArray, name: str, declared_numeric: bool = False) -> None:
+    """Refuse a target that has one value, or that tells rows apart instead of grouping them."""
+    distinct = _distinct(y)
+    require(
+        distinct > 1,
+        f"Column {name!r} has only the value {y[0].as_py()!r}, so there is nothing to learn.",
+    )
+    if not _is_number(y):
+        check_classes(y, name)
+    elif not declared_numeric and distinct == len(y) >= _FEW_ROWS and _is_whole(y):
+        is_serial = pc.max(y).as_py() - pc.min(y).as_py() < len(y) or _IDENTIFIER.search(name)
+        require(
+            not is_serial,
+            f"Column {name!r} looks like an identifier: each row has its own number. "
+            f"Choose another --target, or pass --numeric {name!r} if it is a quantity.",
+        )
+
+
+def check_classes(y: pa.ChunkedArray, name: str) -> None:
+    """Refuse a target that cannot be read as classes."""
+    if _is_number(y) and not _is_whole(y):
+        raise InputError(
+            f"Column {name!r} holds fractions, not classes. Use --model spectral to predict a "
+            f"number, or --categorical {name!r} if they are labels."
+        )
+    distinct = _distinct(y)
+    require(
+        len(y) < _FEW_ROWS or distinct <= max(len(y) / 2, _FEW_ROWS - 1),
+        f"Column {name!r} looks like an identifier, not a class: it has {distinct:,} values in "
+        f"{len(y):,} rows. Choose another --target.",
+    )
+    require(
+        distinct <= MAX_CLASSES,
+        f"Column {name!r} has {distinct:,} values, and the limit is {MAX_CLASSES:,} classes. "
+        "If it is an identifier, choose another --target.",
+    )
+
+
+def _is_number(y: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_integer(y.type) or pa.types.is_floating(y.type))
+
+
+def _is_whole(y: pa.ChunkedArray) -> bool:
+    return bool(pa.types.is_integer(y.type) or pc.all(pc.equal(pc.floor(y), y)).as_py())
+
+
+def _distinct(y: pa.ChunkedArray) -> int:
+    return len(y.unique())

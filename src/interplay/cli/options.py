@@ -33,6 +33,19 @@ Categorical = Annotated[
 Numeric = Annotated[
     list[str] | None, Option(metavar="COL", help="Read this column as numbers. May be repeated.")
 ]
+KnownTarget = Annotated[
+    str | None,
+    Option("--target", "-t", metavar="COL", help="The column of labels, if not that of training."),
+]
+RevisedModel = Annotated[
+    Path | None, Option("--output", "-o", metavar="MODEL", help="Save here, not in place.")
+]
+Workers = Annotated[
+    int | None, Option(metavar="N", help="Start this many Dask workers on this machine.")
+]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDR", help="Use the Dask cluster whose scheduler is here.")
+]
 Json = Annotated[bool, Option("--json", help="Print the result as JSON.")]
 
 

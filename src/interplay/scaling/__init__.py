@@ -1,1 +1,7 @@
-"""Tables larger than memory, and clusters."""
+"""Tables larger than memory, and clusters. Dask is imported only when a function needs it."""
+
+from interplay.scaling.frames import fit_dask, predict_dask
+from interplay.scaling.prediction import predict_file
+from interplay.scaling.streaming import fit_file
+
+__all__ = ["fit_dask", "fit_file", "predict_dask", "predict_file"]

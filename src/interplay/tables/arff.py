@@ -154,13 +154,13 @@ def _pop_weight(tokens: list[str]) -> float:
 
 def _value_parser(attribute: Attribute) -> Callable[[str], Any]:
     codes = {value: code for code, value in enumerate(attribute.values)}
-    convert: Callable[[str], Any]
-    convert, wanted = {
+    readers: dict[str, tuple[Callable[[str], Any], str]] = {
         "numeric": (_number, "a number"),
         "nominal": (codes.__getitem__, "one of its declared values"),
         "string": (str, "text"),
         "date": (lambda text: _date(text, attribute.date_format), "a date of the declared form"),
-    }[attribute.kind]  # type: ignore[assignment]
+    }
+    convert, wanted = readers[attribute.kind]
 
     @cache
     def parse(token: str) -> Any:

@@ -27,6 +27,7 @@ class Batch:
     lines: Integers
     weights: Floats | None = None
     file_bytes: float = 0  # How much of the file these rows stand for, to show progress.
+    file_number: int = 0
 
     @classmethod
     def of(cls, cells: pa.Table, origin: str, lines: Integers, file_bytes: float = 0) -> Self:

@@ -80,7 +80,7 @@ def is_figure(values: pa.Array) -> Booleans:
 
 
 def _prevail(fitting: Booleans, cells: Cells) -> bool:
-    """Tell whether the other values are slips, such as "unknown", rather than peers, such as "3+"."""
+    """Tell whether the other values are slips, like "unknown", rather than peers, like "3+"."""
     others = cells.present & ~fitting
     if not others.any() or not fitting.any():
         return bool(fitting.any())

@@ -23,7 +23,7 @@ _COMMON_MARKERS = pa.array(["", "?", "NA", "N/A", "NULL", "null", "\\N"])
 
 @dataclass(frozen=True)
 class ColumnType:
-    """How a column is read. What is None is still open, and the first cells to show it settle it."""
+    """How a column is read. What is None stays open until some cells settle it."""
 
     kind: Kind | None = None
     decimal: str | None = None

@@ -98,7 +98,7 @@ class Converter:
         return list(dict.fromkeys(found))
 
     def _usual_decimal(self, batch: Batch, has_comma: bool) -> str | None:
-        """Choose the decimal mark for cells like ``1,234`` from the other columns or the separator."""
+        """Choose the mark for cells like ``1,234`` from the other columns or the separator."""
         texts = [column for column in batch.cells.columns if column.type == pa.string()]
         proven = {numbers.proven_decimal(c[:_PROBED_ROWS].combine_chunks()) for c in texts}
         proven |= {each.decimal for each in self.types.values()}

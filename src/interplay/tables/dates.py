@@ -14,8 +14,9 @@ _MONTHS = "january february march april may june july august september october n
 _MONTH_NAMES = [*_MONTHS.split(), *(month[:3] for month in _MONTHS.split())]
 _NAME = "|".join(_MONTH_NAMES)
 _TIME = (
-    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))? ?(?P<half>[ap]m)?"
-    r" ?(?:z|utc|(?P<zone_sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
+    r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
+    r" ?(?P<half>[ap]m)? ?"
+    r"(?:z|utc|(?P<zone_sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _PARTS = rf"^(?P<a>\d{{1,4}}|{_NAME})[-/. ]+(?P<b>\d\d?|{_NAME})[-/., ]+(?P<c>\d{{1,4}}){_TIME}$"
 # Stricter than the parts above, so that a version such as 1.2.10 is not taken for a date.
@@ -98,4 +99,4 @@ def _integers(field: pa.Array) -> Integers:
     """Read digits or a month's name; an absent part is zero."""
     named = pc.index_in(field, pa.array(_MONTH_NAMES)).fill_null(-1).to_numpy()
     digits = pc.if_else(matches(field, r"^\d"), field, "0").cast(pa.int64()).to_numpy()
-    return np.where(named >= 0, named % 12 + 1, digits)
+    return np.asarray(np.where(named >= 0, named % 12 + 1, digits))

@@ -114,7 +114,7 @@ class DelimitedReader(FileReader):
 
     def _parse_irregular(self, block: Block) -> tuple[list[Record], Block | None]:
         lines, width = block.lines(), len(self._layout.names)
-        records = []
+        records: list[Record] = []
         # The added blank line is swallowed by a quote that is still open, which gives it away.
         for record in self._dialect.records([*lines, ""], block.first_line):
             if record.end_line > block.end_line and record.cells:

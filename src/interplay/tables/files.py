@@ -13,7 +13,7 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import IO, Any
 from urllib.parse import unquote
@@ -57,6 +57,10 @@ class InputFile:
         """The compression in use, told by content rather than by name."""
         start = self._start()
         return next((name for magic, name in _PACKINGS.items() if re.match(magic, start)), None)
+
+    def absolute(self) -> "InputFile":
+        """Give the file as a process in another working folder can find it."""
+        return replace(self, path=self.path.absolute())
 
     def binary_format(self) -> str | None:
         """Recognise "parquet" and "excel"; anything else is taken for text."""
@@ -113,7 +117,7 @@ class InputFile:
 
 
 def find_files(location: str | os.PathLike[str], stack: ExitStack) -> list[InputFile]:
-    """Expand a file, folder, glob or "-". Pipes are copied to files that last as long as `stack`."""
+    """Expand a file, folder, glob or "-". A pipe is copied to a file that `stack` removes."""
     text = os.fspath(location)
     path = Path(text).expanduser() if text.startswith(("~/", "~\\")) else Path(text)
     if text == "-":

@@ -87,8 +87,10 @@ class Part:
     file: InputFile
     options: ReadOptions
     expected: tuple[str, ...]
+    file_number: int = 0
     index: int = 0
     count: int = 1
+    aliases: tuple[str, ...] | None = None  # Names for the columns of a file with no header.
 
     def open(self) -> FileReader:
         """Detect the format, and read as far as the column names."""
@@ -104,21 +106,27 @@ class Part:
 
     def names(self, reader: FileReader) -> list[str]:
         """List the columns of the file, then those that its folders stand for."""
-        return list(dict.fromkeys([*reader.names, *dict(self.file.partition)]))
+        require(
+            self.aliases is None or len(self.aliases) == len(reader.names),
+            f"{self.file.name} has no header, and not as many columns as the files before it.",
+        )
+        return list(dict.fromkeys([*(self.aliases or reader.names), *dict(self.file.partition)]))
 
     def batches(self, names: Sequence[str], reader: FileReader | None = None) -> Iterator[Batch]:
         """Read the columns that match these names, under these names."""
         reader = reader or self.open()
         found = match_names(names, self.names(reader), self.file.name)
-        inner, partition = set(reader.names), dict(self.file.partition)
-        for batch in reader.share([n for n in found if n in inner], self.index, self.count):
+        inner = dict(zip(self.aliases or reader.names, reader.names, strict=True))
+        partition = dict(self.file.partition)
+        for batch in reader.share([inner[n] for n in found if n in inner], self.index, self.count):
             columns = [
-                batch.cells[name]
+                batch.cells[inner[name]]
                 if name in inner
                 else pa.repeat(pa.scalar(partition[name], pa.string()), len(batch))
                 for name in found
             ]
-            yield replace(batch, cells=pa.table(columns, names=list(names)))
+            cells = pa.table(columns, names=list(names))
+            yield replace(batch, cells=cells, file_number=self.file_number)
 
 
 class TableReader:
@@ -132,11 +140,13 @@ class TableReader:
     ) -> None:
         with ExitStack() as stack:
             self.files = find_files(location, stack)
-            self._parts = [Part(file, options, tuple(expected)) for file in self.files]
+            self._parts = [Part(f, options, tuple(expected), i) for i, f in enumerate(self.files)]
             self._first = self._parts[0].open()
             self._cleanup = stack.pop_all()
         self.name = self.files[0].name if len(self.files) == 1 else os.fspath(location)
         self.names = self._parts[0].names(self._first)
+        if not self._first.has_header:
+            self.rename(self._first.names)
         self.separator = self._first.separator
         self.has_header = self._first.has_header
         self.size = sum(file.size for file in self.files)
@@ -146,6 +156,11 @@ class TableReader:
 
     def __exit__(self, *error: object) -> None:
         self._cleanup.close()
+
+    def rename(self, names: Sequence[str]) -> None:
+        """Name the columns of files that have no header."""
+        self._parts = [replace(part, aliases=tuple(names)) for part in self._parts]
+        self.names = self._parts[0].names(self._first)
 
     def find(self, wanted: Sequence[str]) -> list[str]:
         """Give the table's own spelling of each name, or refuse with a suggestion."""
@@ -177,7 +192,7 @@ class TableReader:
         shares = -(-workers // len(self._parts))
         counts = [min(shares, 1 + file.size // _SHARE_BYTES) for file in self.files]
         return [
-            replace(part, index=index, count=count)
+            replace(part, file=part.file.absolute(), index=index, count=count)
             for part, count in zip(self._parts, counts, strict=True)
             for index in range(count)
         ]

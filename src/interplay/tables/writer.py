@@ -2,7 +2,7 @@
 
 import gzip
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -19,6 +19,7 @@ from interplay.tables.atomic import check_writable, replacing
 _FORMULA = r"^[\t\r]|^\s*[-+=@]"
 _HARMLESS = r"^\s*(?:[-+]+|[-+](?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?%?)\s*$"
 _CONTROLS = r"[\x00-\x08\x0b-\x1f\x7f-\x{9f}\x{202a}-\x{202e}\x{2066}-\x{2069}]"
+_HELD_BYTES = 32 * 2**20
 _UNWRITABLE = (".xlsx", ".xls", ".ods", ".arff", ".json", ".zip", ".bz2", ".xz")
 
 
@@ -37,7 +38,7 @@ def write_tables(tables: Iterable[pa.Table], path: Path | None, *, neutralise: b
     With `neutralise`, CSV text that a spreadsheet would run as a formula gets a leading apostrophe.
     """
     if path is None:
-        _write_csv(tables, sys.stdout.buffer, ",", neutralise)
+        _print(_csv_pieces(tables, ",", neutralise, sys.stdout.isatty()))
         return
     name = path.name.lower()
     require(not name.endswith(_UNWRITABLE), f"{path}: name a .csv, .tsv or .parquet file to write.")
@@ -47,9 +48,9 @@ def write_tables(tables: Iterable[pa.Table], path: Path | None, *, neutralise: b
             _write_parquet(tables, file)
         elif name.endswith(".gz"):
             with gzip.GzipFile("", "wb", compresslevel=3, fileobj=file, mtime=0) as packed:
-                _write_csv(tables, packed, separator, neutralise)
+                packed.writelines(_csv_pieces(tables, separator, neutralise))
         else:
-            _write_csv(tables, file, separator, neutralise)
+            file.writelines(_csv_pieces(tables, separator, neutralise))
 
 
 def _write_parquet(tables: Iterable[pa.Table], file: Any) -> None:
@@ -65,8 +66,21 @@ def _write_parquet(tables: Iterable[pa.Table], file: Any) -> None:
                 ) from None
 
 
-def _write_csv(tables: Iterable[pa.Table], file: Any, separator: str, neutralise: bool) -> None:
-    on_terminal = file.isatty()
+def _print(pieces: Iterable[bytes]) -> None:
+    """Hold output back, up to a point, so that a late fault leaves no half of a result."""
+    held, size = [], 0
+    for piece in pieces:
+        held.append(piece)
+        size += len(piece)
+        if size > _HELD_BYTES:
+            sys.stdout.buffer.writelines(held)
+            held.clear()
+    sys.stdout.buffer.writelines(held)
+
+
+def _csv_pieces(
+    tables: Iterable[pa.Table], separator: str, neutralise: bool, on_terminal: bool = False
+) -> Iterator[bytes]:
     for index, table in enumerate(tables):
         header = pa.table([pa.array([name]) for name in table.column_names], table.column_names)
         for rows in [*([] if index else header.to_batches()), *table.to_batches(2**16)]:
@@ -75,7 +89,7 @@ def _write_csv(tables: Iterable[pa.Table], file: Any, separator: str, neutralise
             lines = pc.binary_join_element_wise(lines, "", "\n")
             if len(lines):
                 size = np.frombuffer(lines.buffers()[1], np.int32)[len(lines)]
-                file.write(lines.buffers()[2][:size])
+                yield lines.buffers()[2][:size].to_pybytes()
 
 
 def _cells(column: pa.Array, separator: str, neutralise: bool, on_terminal: bool) -> pa.Array:

@@ -1,0 +1,45 @@
+"""What ``update`` and ``forget`` share: change a saved model by the rows of a table."""
+
+from pathlib import Path
+
+from interplay.cli.models import open_counts
+from interplay.cli.terminal import note
+from interplay.runtime.errors import require
+from interplay.scaling.matching import Expectation
+from interplay.scaling.streaming import with_progress
+from interplay.storage.model_file import locked, write_model
+from interplay.tables.options import ReadOptions
+from interplay.tables.writer import check_output
+
+_METHODS = {"update": ("partial_fit", "Added"), "forget": ("forget", "Forgot")}
+
+
+def revise(
+    command: str,
+    model: Path,
+    data: str,
+    reading: ReadOptions,
+    output: Path | None,
+    target: str | None,
+    weight: str | None,
+) -> None:
+    """Apply every batch in memory and save only then, holding the file's lock throughout."""
+    method, done = _METHODS[command]
+    output = output or model
+    require(model.is_file(), f"There is no model file {str(model)!r}.")
+    with locked(output):
+        stored = open_counts(model, command)
+        expectation = Expectation(stored.estimator.schema_, stored.recipe)
+        with expectation.open(data, reading) as reader:
+            check_output(output, [file.path for file in reader.files])
+            labeller = expectation.labeller(reader, reading, target, weight)
+            n_rows = n_labelled = 0
+            for batch in with_progress(reader, labeller.names, command):
+                rows = labeller.label(batch)
+                n_rows, n_labelled = n_rows + len(batch), n_labelled + len(rows)
+                if rows.count_for_something:
+                    getattr(stored.estimator, method)(rows.X, rows.y, sample_weight=rows.weights)
+            note(reader.describe(n_rows, labeller.converter))
+            labeller.report_unlabelled(n_rows, n_labelled, reader.name)
+        write_model(stored, output)
+    note(f"{done} {n_labelled:,} row{'s' * (n_labelled > 1)}. Saved {output}")

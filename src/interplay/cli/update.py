@@ -1,0 +1,19 @@
+"""``interplay update``."""
+
+from interplay.cli import options
+from interplay.tables.options import ReadOptions
+
+
+@options.reads_tables
+def update(
+    model: options.ModelFile,
+    data: options.Data,
+    reading: ReadOptions,
+    output: options.RevisedModel = None,
+    target: options.KnownTarget = None,
+    weight: options.Weight = None,
+) -> None:
+    """Add the rows of a table to the counts of an ande model. Its bins stay."""
+    from interplay.cli.revision import revise
+
+    revise("update", model, data, reading, output, target, weight)

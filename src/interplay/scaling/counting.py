@@ -1,0 +1,74 @@
+"""How each kind of estimator learns from a sample and from counts of every row."""
+
+import copy
+from collections.abc import Callable, Iterable
+from typing import Any, TypeAlias
+
+from sklearn.base import clone
+
+from interplay.runtime.errors import require, warn
+from interplay.spectral.search import read_seed
+from interplay.tables.labelled import Rows
+
+# Takes an unfitted counting model whose schema is fixed; gives a copy that has counted every row.
+CountAll: TypeAlias = Callable[[Any], Any]
+
+
+def fit_by_counting(estimator: Any, sample: Rows, n_rows: int, count_all: CountAll) -> None:
+    """Fit an estimator to a table of `n_rows` rows of which only a sample is in memory.
+
+    The estimator changes only once all the work has succeeded.
+    """
+    # Every worker must draw the same parent sets, so even random_state=None becomes one seed.
+    fitted = with_settings(clone(estimator), random_state=seed_of(estimator))
+    fitted.fit(sample.X, sample.y, sample_weight=sample.weights)
+    if hasattr(fitted, "_count_model"):
+        fitted._adopt_counts(count_all(fitted._count_model()))
+    elif counts_rows(fitted):
+        # Selection and fitted weights need rows in memory, so those of the sample are kept.
+        counter = with_settings(clone(fitted), schema=fitted.schema_, select=False, weighting=None)
+        fitted._tally, fitted._cache = count_all(counter)._tally, {}
+    elif len(sample) < n_rows:
+        warn(
+            f"{type(estimator).__name__} cannot learn in batches, so it is fitted on a uniform "
+            f"sample of {len(sample):,} of the {n_rows:,} rows."
+        )
+    settings = estimator.get_params(deep=False)
+    estimator.__dict__ = vars(fitted) | settings
+
+
+def with_settings(estimator: Any, **settings: object) -> Any:
+    """Give a shallow copy with those of the settings that apply to this kind of estimator."""
+    known = estimator.get_params(deep=False)
+    return copy.copy(estimator).set_params(**{k: v for k, v in settings.items() if k in known})
+
+
+def counts_rows(estimator: Any) -> bool:
+    """Tell whether an estimator is nothing but counts, which can be added and taken away."""
+    return not hasattr(estimator, "_count_model") and hasattr(estimator, "merge")
+
+
+def count(counter: Any, batches: Iterable[Rows]) -> Any | None:
+    """Count batches into a fresh copy of an unfitted model; give None if they hold no rows."""
+    counted = None
+    for rows in batches:
+        if rows.count_for_something:
+            counted = clone(counter) if counted is None else counted
+            counted.partial_fit(rows.X, rows.y, sample_weight=rows.weights)
+    return counted
+
+
+def add_counts(first: Any | None, second: Any | None) -> Any | None:
+    """Merge two results of `count`, changing neither: a scheduler may need them again."""
+    if first is None or second is None:
+        return second if first is None else first
+    return copy.deepcopy(first).merge(second)
+
+
+def seed_of(estimator: Any) -> int:
+    """Give the seed with which to sample for an estimator, refusing what is not one of ours."""
+    require(
+        hasattr(estimator, "_stored") and hasattr(estimator, "predict"),
+        f"The first argument must be an interplay model; got a {type(estimator).__name__}.",
+    )
+    return read_seed(getattr(estimator, "random_state", 0))

@@ -1,0 +1,124 @@
+"""Fit and predict on a Dask data frame, a partition at a time."""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from interplay.runtime.arrays import Integers
+from interplay.runtime.errors import check_integer, require
+from interplay.scaling.cluster import import_dask, opaque, tree_sum
+from interplay.scaling.counting import add_counts, count, fit_by_counting, seed_of, with_settings
+from interplay.scaling.prediction import output_names, predictions
+from interplay.scaling.sampling import sample_size
+from interplay.tables.labelled import Rows
+from interplay.tables.names import match_names
+
+Estimator = TypeVar("Estimator")
+
+
+def fit_dask(
+    estimator: Estimator,
+    frame: Any,
+    target: str,
+    *,
+    weight: str | None = None,
+    sample_rows: int | None = None,
+    client: Any = None,
+) -> Estimator:
+    """Fit an estimator to a Dask data frame, counting each partition where it lives.
+
+    Types and bins come from a uniform sample, seeded by the estimator's `random_state`. Partition
+    counts are then summed in a tree. An estimator that does not count is fitted on the sample,
+    with a warning. The frame is computed three times, so persist one that is costly to make.
+
+    Parameters
+    ----------
+    estimator
+        Fitted in place, and returned.
+    frame : dask.dataframe.DataFrame
+    target : str
+        The column to predict; all others, but for `weight`, are inputs.
+    weight : str, optional
+        A column of row frequencies.
+    sample_rows : int, optional
+        The size of the sample. By default 200,000, or fewer for a wide frame.
+    client : distributed.Client, optional
+        By default, Dask's current client or scheduler.
+    """
+    seed = seed_of(estimator)
+    check_integer("sample_rows", sample_rows, 1, optional=True)
+    [target] = _find(frame, [target])
+    weight = None if weight is None else _find(frame, [weight])[0]
+    size = sample_rows or sample_size(len(frame.columns))
+    sample, n_rows = _draw_sample(frame, size, seed, client)
+
+    def count_all(counter: Any) -> Any:
+        # The cluster supplies the threads.
+        task, shared = import_dask().delayed(_count), opaque(with_settings(counter, n_jobs=None))
+        leaves = [task(shared, partition, target, weight) for partition in frame.to_delayed()]
+        return tree_sum(leaves, add_counts, client, "counting")
+
+    fit_by_counting(estimator, _split(sample, target, weight), n_rows, count_all)
+    return estimator
+
+
+def predict_dask(model: Any, frame: Any, *, keep: Sequence[str] = ()) -> Any:
+    """Give a lazy frame of the `keep` columns, ``prediction``, and ``p_<label>`` for each class.
+
+    It has the index and partitions of `frame`, whose columns are matched to the model's by name.
+    """
+    model._check_fitted()
+    inputs, keep = _find(frame, model.schema_.names), _find(frame, keep)
+    output_names(model, keep)
+    serial = with_settings(model, n_jobs=None)
+    meta = _predict(frame._meta, serial, inputs, keep)
+    return frame.map_partitions(_predict, opaque(serial), inputs, keep, meta=meta)
+
+
+def _find(frame: Any, names: Sequence[str]) -> list[str]:
+    require(
+        isinstance(frame, import_dask("dask.dataframe").DataFrame),
+        f"frame must be a Dask data frame; got a {type(frame).__name__}.",
+    )
+    require(all(isinstance(name, str) for name in frame.columns), "Column names must be text.")
+    return match_names(names, list(frame.columns), "The frame")
+
+
+def _draw_sample(frame: Any, size: int, seed: int, client: Any) -> tuple[Any, int]:
+    """Choose rows by their overall positions, so that partitioning does not change the sample."""
+    dask = import_dask()
+    [lengths] = dask.compute(frame.map_partitions(len), scheduler=client)
+    starts = np.cumsum([0, *lengths])
+    n_rows = int(starts[-1])
+    require(n_rows, "The frame has no rows.")
+    chosen = np.sort(np.random.default_rng(seed).choice(n_rows, min(size, n_rows), replace=False))
+    shares = np.split(chosen, np.searchsorted(chosen, starts[1:-1]))
+    pieces = [
+        dask.delayed(_take)(partition, rows - start)
+        for partition, rows, start in zip(frame.to_delayed(), shares, starts, strict=False)
+        if len(rows)
+    ]
+    return import_dask("pandas").concat(dask.compute(*pieces, scheduler=client)), n_rows
+
+
+def _take(partition: Any, rows: Integers) -> Any:
+    return partition.iloc[rows]
+
+
+def _split(partition: Any, target: str, weight: str | None) -> Rows:
+    if weight is None:
+        return Rows(partition.drop(columns=target), partition[target], None)
+    weights = partition[weight].to_numpy(np.float64, na_value=np.nan)
+    return Rows(partition.drop(columns=[target, weight]), partition[target], weights)
+
+
+def _count(counter: Any, partition: Any, target: str, weight: str | None) -> Any:
+    return count(counter, [_split(partition, target, weight)])
+
+
+def _predict(partition: Any, model: Any, inputs: list[str], keep: list[str]) -> Any:
+    X = partition[inputs].set_axis(model.schema_.names, axis="columns")
+    answers = pa.table(predictions(model, X)).to_pandas()
+    return partition[keep].assign(**{name: answers[name].array for name in answers})

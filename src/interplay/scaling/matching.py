@@ -1,0 +1,99 @@
+"""Read a new file as a fitted model expects it: by the model's names, types and categories."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from interplay.encoding.columns import CategoricalColumn, Column
+from interplay.encoding.raw import Value
+from interplay.encoding.schema import Schema
+from interplay.runtime.errors import require
+from interplay.tables.columns import ColumnType
+from interplay.tables.conversion import Converter
+from interplay.tables.labelled import Labeller, Recipe
+from interplay.tables.markers import CATEGORY_MARKERS
+from interplay.tables.options import Kind, ReadOptions
+from interplay.tables.reader import TableReader
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """A model's schema and, if the model was fitted at the command line, its recipe."""
+
+    schema: Schema
+    recipe: Recipe | None = None
+
+    def open(self, location: str | os.PathLike[str], options: ReadOptions) -> TableReader:
+        """Open a table. One with no header has its columns named by their training positions."""
+        positions = self.recipe.positions if self.recipe else None
+        if positions and options.header is None:
+            options = replace(options, header=False)
+        reader = TableReader(location, options, self.schema.names)
+        if not reader.has_header and (positions or not self.schema.named):
+            reader.rename(self._names_by_position(reader, positions or self.schema.names))
+        return reader
+
+    def converter(
+        self, reader: TableReader, options: ReadOptions, target: str | None = None
+    ) -> Converter:
+        """Give a converter that makes no guess about the kind of any column of the model."""
+        columns = self.schema.columns
+        types = {column.name: ColumnType(_kind_of(column)) for column in columns}
+        values = {c.name: c.values for c in columns if isinstance(c, CategoricalColumn)}
+        if target is not None:
+            classes = values[target] = self.schema.classes
+            types[target] = ColumnType(_kind_of_values(classes) if classes else "number")
+        if self.recipe is not None:
+            types |= {name: each for name, each in self.recipe.types if name in types}
+        known = {name: [str(value) for value in each] for name, each in values.items()}
+        known = {name: each for name, each in known.items() if types[name].kind == "category"}
+        missing = self._missing(options, known)
+        return Converter(replace(options, missing=missing), reader.separator, types, known)
+
+    def labeller(
+        self,
+        reader: TableReader,
+        options: ReadOptions,
+        target: str | None = None,
+        weight: str | None = None,
+    ) -> Labeller:
+        """Give a labeller for further training rows; by default, of the same target and weight."""
+        if self.recipe is not None:
+            target, weight = target or self.recipe.target, weight or self.recipe.weight
+        require(target, "This model was saved from Python; name its target column with --target.")
+        require(target not in self.schema.names, f"Column {target!r} is an input of the model.")
+        converter = self.converter(reader, options, target)
+        if weight is not None:
+            converter.declare(weight, "number")
+        return Labeller(converter, list(self.schema.names), str(target), weight)
+
+    def _missing(self, options: ReadOptions, known: dict[str, list[str]]) -> tuple[str, ...]:
+        """Add to the markers of training; what the model knows as a category is not one of them."""
+        if self.recipe is not None and self.recipe.missing is not None:
+            usual = self.recipe.missing
+        else:
+            categories = {value for values in known.values() for value in values}
+            usual = tuple(marker for marker in CATEGORY_MARKERS if marker not in categories)
+        return (*usual, *(options.missing or ()))
+
+    def _names_by_position(self, reader: TableReader, positions: Sequence[str]) -> Sequence[str]:
+        target = self.recipe.target if self.recipe else None
+        unlabelled = [name for name in positions if name != target]
+        require(
+            len(reader.names) in (len(positions), len(unlabelled)),
+            f"{reader.name} has no header, so it needs the {len(positions)} columns of training in "
+            f"order, or all but the target; it has {len(reader.names)}.",
+        )
+        return positions if len(reader.names) == len(positions) else unlabelled
+
+
+def _kind_of(column: Column) -> Kind:
+    if isinstance(column, CategoricalColumn):
+        return _kind_of_values(column.values)
+    return "date" if column.is_date else "number"
+
+
+def _kind_of_values(values: Sequence[Value]) -> Kind:
+    if not values or any(isinstance(value, str) for value in values):
+        return "category"
+    return "boolean" if all(isinstance(value, bool) for value in values) else "number"

@@ -1,0 +1,37 @@
+"""The classes that a model file may hold, under tags that outlive any renaming in the code."""
+
+from importlib import import_module
+
+from interplay.runtime.errors import require
+
+# A tag is part of the file format: add freely, but never change or reuse one.
+CLASSES = {
+    "ande": "ande.classifier.AnDEClassifier",
+    "categorical_column": "encoding.columns.CategoricalColumn",
+    "column_type": "tables.columns.ColumnType",
+    "counts": "ande.counts.Counts",
+    "discretizer": "encoding.discretizer.Discretizer",
+    "layout": "ande.layout.Layout",
+    "moments": "ande.gaussian.Moments",
+    "numeric_column": "encoding.columns.NumericColumn",
+    "recipe": "tables.labelled.Recipe",
+    "schema": "encoding.schema.Schema",
+    "selection": "ande.selection.Selection",
+    "structure": "ande.structure.Structure",
+    "tally": "ande.tally.Tally",
+    "tan": "ande.tan.TANClassifier",
+}
+
+
+def tag_of(cls: type) -> str | None:
+    """Give the tag of a class, if it has one."""
+    path = f"{cls.__module__}.{cls.__qualname__}"
+    return next((tag for tag, home in CLASSES.items() if path == f"interplay.{home}"), None)
+
+
+def class_of(tag: str) -> type:
+    """Import the class behind a tag. Nothing else can be named by a file."""
+    require(tag in CLASSES, f"it holds a {tag[:40]!r}, which may need a newer interplay")
+    module, _, name = CLASSES[tag].rpartition(".")
+    cls: type = getattr(import_module(f"interplay.{module}"), name)
+    return cls

@@ -1,0 +1,140 @@
+"""Rows to learn from: inputs, a target and weights, and the record of how they were read."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import pyarrow as pa
+
+from interplay.runtime.arrays import Floats, TableLike, VectorLike
+from interplay.runtime.errors import InputError, require, warn
+from interplay.tables.batch import Batch
+from interplay.tables.columns import ColumnType
+from interplay.tables.conversion import Converter
+from interplay.tables.names import name_key
+from interplay.tables.options import ReadOptions
+from interplay.tables.reader import TableReader
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Typed rows, ready for an estimator."""
+
+    X: TableLike
+    y: VectorLike
+    weights: Floats | None
+
+    def __len__(self) -> int:
+        return len(self.y)
+
+    @property
+    def count_for_something(self) -> bool:
+        """Whether there is a row whose weight is not zero; estimators refuse a batch without."""
+        return len(self) > 0 and (self.weights is None or bool(self.weights.any()))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """How a training file was read, so that later files are read alike."""
+
+    target: str
+    weight: str | None
+    types: tuple[tuple[str, ColumnType], ...]
+    missing: tuple[str, ...] | None
+    # All the columns of a file that had no header, whose successors are matched by position.
+    positions: tuple[str, ...] | None
+
+    def check_same_target(self, other: Self) -> None:
+        """Refuse a recipe for predicting something else."""
+        require(
+            name_key(self.target) == name_key(other.target),
+            f"One predicts {other.target!r}, and the other {self.target!r}.",
+        )
+
+
+@dataclass
+class Labeller:
+    """Splits batches into inputs, target and weights, skipping the rows that have no target."""
+
+    converter: Converter
+    inputs: list[str]
+    target: str
+    weight: str | None = None
+
+    @classmethod
+    def choose(
+        cls,
+        reader: TableReader,
+        options: ReadOptions,
+        target: str,
+        *,
+        ignore: Sequence[str] = (),
+        weight: str | None = None,
+    ) -> Self:
+        """Take every column as an input that has no other role."""
+        [target], ignore = reader.find([target]), reader.find(list(dict.fromkeys(ignore)))
+        weight = None if weight is None else reader.find([weight])[0]
+        require(target != weight, f"Column {target!r} cannot be both the target and the weight.")
+        require(target not in ignore, f"Column {target!r} is the target, so it cannot be ignored.")
+        others = {target, weight, *ignore}
+        inputs = [name for name in reader.names if name not in others]
+        require(
+            inputs,
+            f"{reader.name} has no column to learn from besides {target!r}. "
+            "If it should have, check --separator and --ignore.",
+        )
+        types = dict(zip(reader.find(list(options.types)), options.types.values(), strict=True))
+        types |= {} if weight is None else {weight: "number"}
+        converter = Converter(replace(options, types=types), reader.separator)
+        return cls(converter, inputs, target, weight)
+
+    @property
+    def names(self) -> list[str]:
+        """The columns to read."""
+        return [*self.inputs, self.target, *([] if self.weight is None else [self.weight])]
+
+    def label(self, batch: Batch) -> Rows:
+        """Type a batch. The rows come out fewer by those that have no target."""
+        y = self._read_target(batch)
+        if y.null_count:
+            batch = batch.take(np.flatnonzero(y.is_valid().to_numpy()))
+            y = y.drop_null()
+        return Rows(self.converter.convert(batch, self.inputs), y, self._read_weights(batch))
+
+    def recipe(self, reader: TableReader) -> Recipe:
+        """Record the reading, once the types are settled."""
+        types = tuple((name, self.converter.types[name]) for name in [*self.inputs, self.target])
+        positions = None if reader.has_header else tuple(reader.names)
+        return Recipe(self.target, self.weight, types, self.converter.missing, positions)
+
+    def report_unlabelled(self, rows: int, labelled: int, file: str) -> None:
+        """Say how many rows were skipped, and refuse a table that has no others."""
+        require(rows, f"{file} has no rows.")
+        require(labelled, f"No row of {file} has a value in column {self.target!r}.")
+        if skipped := rows - labelled:
+            warn(f"Skipped {skipped:,} row{'s' * (skipped > 1)} with no {self.target!r}.")
+
+    def _read_target(self, batch: Batch) -> pa.ChunkedArray:
+        is_open = self.target not in self.converter.types
+        y = self.converter.convert(batch, [self.target]).column(0)
+        is_text = batch.cells[self.target].type == pa.string()
+        if is_open and (pa.types.is_timestamp(y.type) or (y.type == pa.bool_() and is_text)):
+            self.converter.declare(self.target, "category")  # Labels come back as they were typed.
+            return self._read_target(batch)
+        return y
+
+    def _read_weights(self, batch: Batch) -> Floats | None:
+        if self.weight is None:
+            return batch.weights
+        column = self.converter.convert(batch, [self.weight]).column(0)
+        weights: Floats = column.cast(pa.float64(), safe=False).to_numpy()
+        usable = np.isfinite(weights) & (weights >= 0)
+        if not usable.all():
+            row = int(usable.argmin())
+            found = "missing" if np.isnan(weights[row]) else f"{weights[row]:g}"
+            raise InputError(
+                f"{batch.place(row)}: the weight in column {self.weight!r} is {found}. "
+                "Weights must be finite and not negative."
+            )
+        return weights if batch.weights is None else weights * batch.weights
