@@ -10,15 +10,19 @@ _HOMES = {
     "AnDEClassifier": "ande.classifier",
     "Binarizer": "encoding.binarizer",
     "Discretizer": "encoding.discretizer",
+    "FeatingClassifier": "ande.feating",
     "InputError": "runtime.errors",
     "InterplayWarning": "runtime.errors",
     "Schema": "encoding.schema",
     "SpectralClassifier": "spectral.estimators",
     "SpectralRegressor": "spectral.estimators",
+    "TANClassifier": "ande.tan",
     "find_coefficients": "spectral.search",
+    "inverse_walsh_transform": "spectral.walsh",
     "load": "storage.model_file",
     "read_table": "tables.reader",
     "save": "storage.model_file",
+    "walsh_transform": "spectral.walsh",
 }
 __all__ = sorted(_HOMES)
 

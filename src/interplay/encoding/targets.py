@@ -1,13 +1,13 @@
 """Read labels, numeric targets and weights, and pair them with the rows of X by position."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 import pyarrow as pa
 from sklearn.utils.validation import column_or_1d
 
-from interplay.encoding.frame import Frame, read_frame, read_vector
+from interplay.encoding.frame import ColumnFrame, Frame, read_frame, read_vector
 from interplay.encoding.raw import Labels, Numbers, RawColumn, Value, as_numbers, value_order
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorLike
 from interplay.runtime.errors import InputError, require, warn
@@ -43,6 +43,16 @@ class Examples:
             None if self.target is None else self.target.take(rows),
             None if self.weights is None else self.weights[rows],
         )
+
+    def undeclared(self) -> Self:
+        """Drop the frame's declarations, so that only the categories that rows have count."""
+        if not isinstance(self.frame, ColumnFrame):
+            return self
+        columns = [
+            replace(column, declared=False) if isinstance(column, Labels) else column
+            for column in self.frame.columns
+        ]
+        return replace(self, frame=replace(self.frame, columns=columns))
 
     @property
     def has_classes(self) -> bool:

@@ -1,0 +1,289 @@
+"""Averaged n-Dependence Estimators (Webb, Boughton, Zheng, Ting and Salem, 2012)."""
+
+from collections import deque
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import ClassVar, Self
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from interplay.ande.base import CountingClassifier
+from interplay.ande.estimates import Estimates
+from interplay.ande.gaussian import GaussianChildren
+from interplay.ande.information import SetInformation, rank_columns, rank_sets
+from interplay.ande.layout import Demand
+from interplay.ande.maplmg import fit_log_weights
+from interplay.ande.rows import Rows
+from interplay.ande.scoring import Scorer, Weigher, probabilities
+from interplay.ande.selection import Selection, select_columns
+from interplay.ande.structure import MAX_ORDER, Structure
+from interplay.ande.subsumption import Subsumptions
+from interplay.ande.tally import Tally
+from interplay.encoding.inference import Categorical
+from interplay.encoding.schema import Schema
+from interplay.runtime.arrays import Floats, Integers, TableLike, VectorLike
+from interplay.runtime.budgets import Deadline
+from interplay.runtime.errors import check_choice, check_integer, check_number, require, warn
+
+
+class AnDEClassifier(CountingClassifier):
+    """Average every model in which all columns depend on the class and on the same n parents.
+
+    Training is one pass of counting, so it can be continued, undone and merged exactly.
+
+    Parameters
+    ----------
+    n : int
+        Parents per model: 0 is naive Bayes, 1 is AODE, 2 is A2DE. Memory and time grow with the
+        number of columns to the power n + 1.
+    smoothing : {"m", "laplace", "hierarchical"}
+        "m" spreads `m` imagined rows evenly over a column's values; "hierarchical" spreads them
+        as the estimates with one parent fewer do; "laplace" adds one to every count.
+    m : float
+        The weight of the imagined rows.
+    min_parent_count : float
+        A parent set scores a row only if its values occurred this often together. A row with no
+        such set falls back to order n - 1.
+    missing : {"skip", "value"}
+        Leave a missing cell out, or treat it as one more category.
+    weighting : {None, "mutual_info", "maplmg"}
+        Weigh the parent sets by their information about the class, or by weights fitted to
+        leave-one-out predictions.
+    subsumption : float or None
+        Skip a row's value when another of its values, met more often than this, always implied it.
+    select : bool
+        Keep only the best columns as parents and children, judged by leave-one-out.
+    max_parents : int or None
+        Only this many columns, the most informative, are parents; all stay children.
+    max_parent_sets : int or None
+        Average a random sample of this many parent sets.
+    combine : {"joint", "posterior"}
+        Average the joint probabilities, or each set's posterior.
+    numeric : {"mdl", "quantile", "gaussian"}
+        Bin numbers by entropy or by equal frequency; or bin them only as parents, and model them
+        as Gaussians as children.
+    max_bins : int or None
+        The most bins a column gets. None means no limit for entropy cuts, and 5 quantiles.
+    categorical : "auto", "all", list or dict
+        Text and Booleans are always categories. Under "auto", so are numbers that are whole and
+        take at most 10 values. A list names, or indexes, all the numeric columns that are; a dict
+        such as ``{"zip": True, "stars": False}`` makes exceptions to "auto".
+    schema : Schema or None
+        Column types, bins and parents to use instead of inferring them. Shards to be merged need
+        the same one.
+    max_memory : str or int
+        The most that the count tables may take. A larger model is refused before it is allocated.
+    n_jobs : int or None
+        Threads; None is one and -1 is every core.
+    random_state : int, RandomState or None
+        Seeds the sample of parent sets, and that of rows for `select` and "maplmg".
+
+    Attributes
+    ----------
+    schema_ : Schema
+    classes_, class_count_ : ndarray
+
+    Examples
+    --------
+    >>> X = [["sun", "calm"], ["sun", "wind"], ["rain", "calm"], ["rain", "wind"]] * 5
+    >>> y = ["stay", "go", "go", "stay"] * 5
+    >>> model = AnDEClassifier().fit(X, y)
+    >>> model.predict_proba([["sun", "wind"]]).round(2)
+    array([[0.92, 0.08]])
+    >>> model.partial_fit([["snow", "calm"]], ["ski"]).classes_
+    array(['go', 'ski', 'stay'], dtype='<U4')
+    """
+
+    _stored: ClassVar[tuple[str, ...]] = ("_tally", "_selection", "_log_weights")
+
+    def __init__(
+        self,
+        n: int = 1,
+        *,
+        smoothing: str = "m",
+        m: float = 1.0,
+        min_parent_count: float = 1,
+        missing: str = "skip",
+        weighting: str | None = None,
+        subsumption: float | None = None,
+        select: bool = False,
+        max_parents: int | None = None,
+        max_parent_sets: int | None = None,
+        combine: str = "joint",
+        numeric: str = "mdl",
+        max_bins: int | None = None,
+        categorical: Categorical = "auto",
+        schema: Schema | None = None,
+        max_memory: str | int = "2GiB",
+        n_jobs: int | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+    ) -> None:
+        self.n = n
+        self.smoothing = smoothing
+        self.m = m
+        self.min_parent_count = min_parent_count
+        self.missing = missing
+        self.weighting = weighting
+        self.subsumption = subsumption
+        self.select = select
+        self.max_parents = max_parents
+        self.max_parent_sets = max_parent_sets
+        self.combine = combine
+        self.numeric = numeric
+        self.max_bins = max_bins
+        self.categorical = categorical
+        self.schema = schema
+        self.max_memory = max_memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    def predict_proba(self, X: TableLike, time_limit: float | None = None) -> Floats:
+        """Give each row's class probabilities.
+
+        With a `time_limit` in seconds, give the last stage of `staged_predict_proba` reached in
+        that time, which is at least naive Bayes.
+        """
+        deadline, rows = Deadline.after(time_limit), self._read_rows(X)
+        if time_limit is None:
+            return probabilities(self._scorer().log_scores(rows, self._threads), self._threads)
+        stages = self._scorer().staged_log_scores(rows, self._ranked_sets, self._threads, deadline)
+        return probabilities(deque(stages, maxlen=1)[0])
+
+    def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
+        """Yield naive Bayes, then the average as each parent set joins, the most useful first.
+
+        The last stage is `predict_proba`.
+        """
+        rows = self._read_rows(X)
+        stages = self._scorer().staged_log_scores(rows, self._ranked_sets, self._threads)
+        return map(probabilities, stages)
+
+    def loo_predict_proba(
+        self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None
+    ) -> Floats:
+        """Predict each training row as a model fitted without it would, but without refitting.
+
+        The schema, the selection and "maplmg" weights are held fixed. A row of weight w is
+        lessened by min(w, 1), as if it were one of w copies.
+        """
+        frame = self._read_frame(X)
+        counted = self._read_counted(frame, y, sample_weight)
+        once = counted.held_out()
+        removed = None if counted.weights is None else once.removed
+        self._tally.minus_rows(replace(counted, weights=removed), self._budget, self._threads)
+        scores = self._scorer().log_scores(once, self._threads)
+        if len(counted) == frame.shape[0]:
+            return probabilities(scores, self._threads)
+        answers = self.predict_proba(frame)  # A row of weight zero was never in the counts.
+        answers[np.flatnonzero(sample_weight)] = probabilities(scores)
+        return answers
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_integer("n", self.n, 0)
+        check_number("min_parent_count", self.min_parent_count, zero=True)
+        check_choice("weighting", self.weighting, (None, "mutual_info", "maplmg"))
+        check_number("subsumption", self.subsumption, zero=True, optional=True)
+        require(self.select in (True, False), f"select must be True or False; got {self.select!r}.")
+        check_integer("max_parents", self.max_parents, 1, optional=True)
+        check_integer("max_parent_sets", self.max_parent_sets, 1, optional=True)
+        check_choice("combine", self.combine, ("joint", "posterior"))
+
+    def _choose_structure(
+        self, schema: Schema, rows: Rows, demand: Demand
+    ) -> tuple[Schema, Structure]:
+        n_columns = len(schema.columns)
+        parents = np.array(schema.parents or range(n_columns))
+        if self.max_parents is not None and self.max_parents < len(parents):
+            plain = replace(rows, numbers=None)
+            counts = Tally.of(
+                plain, schema, Structure.naive(n_columns), demand, self._threads
+            ).counts
+            ranked = rank_columns(counts, schema.encoder.n_values + (self.missing == "value"))
+            parents = np.sort(ranked[np.isin(ranked, parents)][: self.max_parents])
+            schema = replace(schema, parents=tuple(parents.tolist()))
+        # Subsumption reads pairs of columns, which naive Bayes alone would not count.
+        n = min(max(self.n, int(self.subsumption is not None)), len(parents))
+        require(n <= MAX_ORDER, f"n may be at most {MAX_ORDER}; got {self.n}.")
+        demand.check_index(len(parents), n, self.max_parent_sets)
+        seed = self.random_state
+        return schema, Structure.over(n_columns, parents, n, self.max_parent_sets, seed)
+
+    def _fit_on_rows(self, rows: Rows) -> None:
+        self._selection: Selection | None = None
+        self._log_weights: Floats | None = None
+        if self.select:
+            rng = check_random_state(self.random_state)
+            self._selection = select_columns(self._build_scorer(), rows, rng, self._threads)
+        if self.weighting == "maplmg":
+            rng = check_random_state(self.random_state)
+            self._log_weights = fit_log_weights(self._build_scorer(), rows, rng, self._threads)
+
+    def _change(self, tally: Tally) -> Self:
+        if self._selection is not None or self._log_weights is not None:
+            warn(
+                "The counts changed, but the selected columns and MAPLMG weights were fitted on "
+                "rows and stay as they were. Call fit to renew them."
+            )
+        return super()._change(tally)
+
+    def _scorer(self) -> Scorer:
+        """Give the scorer for the present counts and settings, which may be changed after `fit`."""
+        settings = (self.n, self.weighting, self.subsumption, self.combine)
+        key = (*settings, self._smoothing(self.min_parent_count))
+        scorer: Scorer | None = self._cache.get(key)
+        if scorer is None:
+            self._check_settings()
+            scorer = self._build_scorer()
+            self._cache.clear()
+            self._cache[key] = scorer
+        return scorer
+
+    def _build_scorer(self) -> Scorer:
+        counts, moments, selection = self._tally.counts, self._tally.moments, self._selection
+        encoder, smoothing = self.schema_.encoder, self._smoothing(self.min_parent_count)
+        in_use = np.ones(self.n_features_in_, bool) if selection is None else selection.children
+        are_children = True if moments is None else ~encoder.is_binned
+        estimates = Estimates(counts, encoder.n_values, smoothing, in_use, are_children)
+        numeric = np.flatnonzero(encoder.is_binned)
+        return Scorer(
+            estimates,
+            min(self.n, estimates.structure.order),
+            selection and selection.parents,
+            self._weigher(estimates),
+            self.combine == "posterior",
+            None if self.subsumption is None else Subsumptions(estimates, self.subsumption),
+            moments and GaussianChildren(moments, estimates, numeric, in_use),
+        )
+
+    def _weigher(self, estimates: Estimates) -> Weigher | None:
+        if self.weighting == "mutual_info":
+            return SetInformation(estimates)
+        log_weights = self._log_weights
+        if self.weighting is None or log_weights is None:
+            return None
+        return lambda sets, rows: log_weights[sets, None]
+
+    def _ranked_sets(self, scorer: Scorer) -> Integers:
+        """Order the top parent sets by their fitted weight, or else by their information."""
+        sets = scorer.sets[-1]
+        if self._log_weights is not None:
+            return sets[np.argsort(-self._log_weights[sets], kind="stable")]
+        return sets[rank_sets(scorer.estimates, sets)]
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        selection, log_weights = self._selection, self._log_weights
+        if selection is not None:
+            require(isinstance(selection, Selection), "Malformed selection.")
+            for mask in (selection.parents, selection.children):
+                fits = mask.shape == (self.n_features_in_,) and mask.dtype == bool
+                require(fits, "The selection does not fit the columns.")
+        if log_weights is not None:
+            n_sets = len(self._tally.counts.layout.structure.sets)
+            fits = isinstance(log_weights, np.ndarray) and log_weights.shape == (n_sets,)
+            require(
+                fits and log_weights.dtype == float and np.isfinite(log_weights).all(),
+                "The weights do not fit the parent sets.",
+            )

@@ -1,0 +1,202 @@
+"""Kernels that fill count tables.
+
+Throughout, `codes` is (columns, rows); `tables` is the structure's (tables, order + 1) array, of
+which `chosen` are to be filled; `extents` and `starts` come from the layout; `dense` holds the
+dense tables. Calls for disjoint `chosen` write disjoint counts, so they may run at once.
+"""
+
+import numpy as np
+
+from interplay.runtime.arrays import Array, Floats, Integers, Words
+from interplay.runtime.bits import popcount
+from interplay.runtime.jit import inline, kernel
+
+NO_ROW = 255
+
+
+@inline
+def _same_prefix(tables: Integers, table: int, previous: int) -> bool:
+    """Tell whether two tables differ only in their last column; neighbours mostly do."""
+    same = previous >= 0
+    for axis in range(tables.shape[1] - 1):
+        same &= tables[table, axis] == tables[previous, axis]
+    return same
+
+
+@kernel
+def count_rows(
+    codes: Array,
+    classes: Integers,
+    weights: Floats,
+    first_row: int,
+    k: int,
+    tables: Integers,
+    chosen: Integers,
+    extents: Integers,
+    starts: Integers,
+    dense: Array,
+) -> None:
+    """Add the ``len(classes)`` rows from `first_row` on, one table at a time.
+
+    A table stays in cache while the rows stream by, and each row's position along all axes but
+    the last is kept from one table to the next.
+    """
+    n_rows = len(classes)
+    prefix = np.empty(n_rows, np.uint64)
+    previous = -1
+    for table in chosen:
+        if not _same_prefix(tables, table, previous):
+            prefix[:] = 0
+            for column in tables[table, :-1]:
+                if column >= 0:
+                    values, size = codes[column, first_row:], np.uint64(extents[column])
+                    for row in range(n_rows):
+                        prefix[row] = prefix[row] * size + values[row]
+        previous = table
+        values, size = codes[tables[table, -1], first_row:], np.uint64(extents[tables[table, -1]])
+        counts = dense[starts[table] :]
+        for row in range(n_rows):
+            cell = prefix[row] * size + values[row]
+            counts[cell * np.uint64(k) + np.uint64(classes[row])] += weights[row]
+
+
+@kernel
+def pack_rows(
+    codes: Array, classes: Integers, first_row: int, k: int, first_bitset: Integers
+) -> tuple[Array, Integers]:
+    """Make one bitset of rows for each of a column's first values, as a (bitsets, bytes) array.
+
+    Column j gets bitsets ``first_bitset[j]:first_bitset[j + 1]``. Rows are grouped by class, and
+    class y takes the 64-bit words ``bounds[y]:bounds[y + 1]``. Only popcounts are ever taken, so
+    rows may lie in any order within their class: the one used lets packing vectorise.
+    """
+    bounds = np.zeros(k + 1, np.int64)
+    for y in classes:
+        bounds[y + 1] += 1
+    for y in range(k):
+        bounds[y + 1] = bounds[y] + (bounds[y + 1] + 63) // 64
+    places, filled = np.empty(len(classes), np.uint32), np.zeros(k, np.int64)
+    for row, y in enumerate(classes):
+        places[row] = 64 * bounds[y] + filled[y]
+        filled[y] += 1
+    grouped = np.full(64 * bounds[k], NO_ROW, np.uint8)
+    packed = np.zeros((first_bitset[-1], 8 * bounds[k]), np.uint8)
+    for column in range(len(codes)):
+        n_bitsets = first_bitset[column + 1] - first_bitset[column]
+        values = codes[column, first_row:]
+        for row in range(len(classes) if n_bitsets else 0):
+            grouped[places[row]] = values[row]
+        for value in range(n_bitsets):
+            for y in range(k):
+                out = packed[first_bitset[column] + value, 8 * bounds[y] : 8 * bounds[y + 1]]
+                for bit in range(8):
+                    source = grouped[64 * bounds[y] + bit * len(out) :]
+                    wanted, mask = np.uint8(value), np.uint8(1 << bit)
+                    for byte in range(len(out)):
+                        out[byte] |= mask if source[byte] == wanted else np.uint8(0)
+    return packed, bounds
+
+
+@kernel
+def count_bitsets(
+    bitsets: Words,
+    bounds: Integers,
+    first_bitset: Integers,
+    tables: Integers,
+    chosen: Integers,
+    extents: Integers,
+    starts: Integers,
+    dense: Array,
+) -> None:
+    """Add packed rows by AND and popcount, to the cells in which no column has its last code.
+
+    `derive_cells` supplies the rest, once all rows are in.
+    """
+    k, n_words = len(bounds) - 1, bitsets.shape[1]
+    first = 0
+    while first < len(chosen):
+        stop = first + 1
+        while stop < len(chosen) and _same_prefix(tables, chosen[stop], chosen[first]):
+            stop += 1
+        prefix = tables[chosen[first], :-1]
+        n_contexts = 1
+        for column in prefix:
+            n_contexts *= extents[column] - 1 if column >= 0 else 1
+        matching = np.empty(n_words, np.uint64)
+        for context in range(n_contexts):
+            matching[:] = ~np.uint64(0)
+            rest, position, stride = context, 0, 1
+            for column in prefix[::-1]:
+                if column >= 0:
+                    rest, value = divmod(rest, extents[column] - 1)
+                    position += value * stride
+                    stride *= extents[column]
+                    for word in range(n_words):
+                        matching[word] &= bitsets[np.uint64(first_bitset[column] + value), word]
+            for table in chosen[first:stop]:
+                column = tables[table, -1]
+                address = starts[table] + position * extents[column] * k
+                for bitset in range(first_bitset[column], first_bitset[column + 1]):
+                    for y in range(k):
+                        count = 0
+                        for word in range(np.uint64(bounds[y]), np.uint64(bounds[y + 1])):
+                            count += popcount(matching[word] & bitsets[np.uint64(bitset), word])
+                        dense[np.uint64(address + y)] += count
+                    address += k
+        first = stop
+
+
+@kernel
+def derive_cells(
+    omitted: Integers,
+    k: int,
+    tables: Integers,
+    smaller_tables: Integers,
+    chosen: Integers,
+    extents: Integers,
+    starts: Integers,
+    dense: Array,
+) -> None:
+    """Fill the cells in which some column has its `omitted` code, from complete smaller tables.
+
+    Summing a table along an axis gives the table without that column, which fixes the one
+    unknown slice. After each axis, the cells are right whose later axes omit nothing; the others
+    hold partial sums, never negative, until their own axis overwrites them.
+    """
+    for table in chosen:
+        outer, inner = 1, k
+        for column in tables[table]:
+            inner *= extents[column]
+        for axis, column in enumerate(tables[table]):
+            size = extents[column]
+            inner //= size
+            if column >= 0 and omitted[column] < size:
+                smaller = starts[smaller_tables[table, axis]]
+                for block in range(outer):
+                    first = starts[table] + block * size * inner
+                    target = np.uint64(first + omitted[column] * inner)
+                    total = np.uint64(smaller + block * inner)
+                    for cell in range(np.uint64(inner)):
+                        rest = np.float64(dense[total + cell]) + dense[target + cell]
+                        for value in range(size):
+                            rest -= dense[np.uint64(first + value * inner) + cell]
+                        dense[target + cell] = rest
+            outer *= size
+
+
+@kernel
+def expand_tables(
+    keys: Integers,
+    values: Array,
+    chosen: Integers,
+    starts: Integers,
+    lengths: Integers,
+    new_starts: Integers,
+    dense: Floats,
+) -> None:
+    """Copy sparse tables, given as sorted addresses and their values, to places in `dense`."""
+    for table in chosen:
+        entry = np.searchsorted(keys, starts[table])
+        while entry < len(keys) and keys[entry] < starts[table] + lengths[table]:
+            dense[keys[entry] - starts[table] + new_starts[table]] = values[entry]
+            entry += 1

@@ -1,0 +1,174 @@
+"""Count a batch of rows, giving each table to the kernel that suits its size."""
+
+import math
+
+import numpy as np
+
+from interplay.ande.count_kernels import NO_ROW, count_bitsets, count_rows, derive_cells, pack_rows
+from interplay.ande.counts import Counts, sum_entries
+from interplay.ande.layout import Layout, table_cells
+from interplay.ande.rows import Rows
+from interplay.ande.structure import Structure
+from interplay.encoding.codes import SparseCodes
+from interplay.runtime.arrays import Array, Booleans, Integers
+from interplay.runtime.progress import Progress
+from interplay.runtime.threads import run_tasks, spans
+
+_BITSET_ROWS = 1 << 15
+_BLOCK_ROWS = 1 << 14
+_DENSIFIED_CELLS = 1 << 26
+_TASK_ROW_VISITS = 1 << 27
+# Costs in units of one row added to one table by `count_rows`.
+_COST_PER_WORD = 0.08
+_COST_PER_POPCOUNT = 3.0
+_COST_PER_DERIVED = 1.5
+
+
+def count(rows: Rows, layout: Layout, dtype: np.dtype[np.generic], threads: int) -> Counts:
+    """Count rows into fresh tables."""
+    if layout.zero_codes is None and isinstance(rows.codes, SparseCodes):
+        blocks = spans(len(rows), _DENSIFIED_CELLS // len(layout.sizes) + 1)
+        counts = count(rows.take(blocks[0]).densified(), layout, dtype, threads)
+        for block in blocks[1:]:
+            counts = counts.plus(count(rows.take(block).densified(), layout, dtype, threads))
+        return counts
+    dense = np.zeros(layout.n_dense, dtype)
+    dense[: layout.n_classes] = rows.class_totals(layout.n_classes)
+    if layout.zero_codes is None:
+        entries = _count_dense_codes(rows, layout, dense, threads)
+    else:
+        entries = _count_stored_cells(rows, layout, dtype)
+    return Counts(layout, dense, *sum_entries(entries, dtype), len(rows), rows.has_whole_weights)
+
+
+def _count_dense_codes(
+    rows: Rows, layout: Layout, dense: Array, threads: int
+) -> list[tuple[Integers, Array]]:
+    """Fill the dense tables, and return the entries of the sparse ones."""
+    by_bitsets = _suits_bitsets(rows, layout)
+    by_rows = layout.is_dense & ~by_bitsets
+    by_bitsets[0] = by_rows[0] = False
+    with Progress("Counting", len(layout.starts)) as progress:
+        _count_by_rows(rows, layout, np.flatnonzero(by_rows), dense, threads, progress)
+        _count_by_bitsets(rows, layout, np.flatnonzero(by_bitsets), dense, threads, progress)
+    codes, columns = rows.codes.dense(), layout.structure.tables
+
+    def list_entries(table: int) -> tuple[Integers, Array]:
+        axes = codes[columns[table]] * (columns[table] >= 0)[:, None]
+        addresses = layout.addresses(np.array([table]), axes, rows.classes)
+        return _tally(addresses, rows.weights, dense.dtype)
+
+    return run_tasks(list_entries, np.flatnonzero(~layout.is_dense), threads)
+
+
+def _suits_bitsets(rows: Rows, layout: Layout) -> Booleans:
+    if rows.weights is not None:
+        return np.zeros(len(layout.starts), bool)
+    k, n_blocks = layout.n_classes, math.ceil(len(rows) / _BITSET_ROWS)
+    per_cell = len(rows) / 64 * _COST_PER_WORD + n_blocks * k * _COST_PER_POPCOUNT
+    counted = table_cells(
+        layout.structure, np.where(layout.sizes < NO_ROW, layout.sizes - 1, 2**31)
+    )
+    cost = counted * per_cell + layout.cells * (k * _COST_PER_DERIVED)
+    return np.asarray((cost < len(rows)) & layout.is_dense)
+
+
+def _shares(tables: Integers, n_rows: int, threads: int) -> list[Integers]:
+    """Split tables into tasks: short enough for Ctrl-C to act, and enough to balance threads."""
+    size = _TASK_ROW_VISITS // n_rows + 1
+    if threads > 1 and len(tables) * n_rows > 1 << 20:
+        size = min(size, math.ceil(len(tables) / (4 * threads)))
+    return [tables[span] for span in spans(len(tables), size)]
+
+
+def _count_by_rows(
+    rows: Rows, layout: Layout, tables: Integers, dense: Array, threads: int, progress: Progress
+) -> None:
+    if not len(tables):
+        return
+    codes, k = rows.codes.dense(), layout.n_classes
+    weights = np.ones(len(rows)) if rows.weights is None else rows.weights
+
+    def add(chosen: Integers) -> None:
+        shapes = layout.structure.tables, chosen, layout.extents, layout.starts
+        for block in spans(len(rows), _BLOCK_ROWS):
+            count_rows(codes, rows.classes[block], weights[block], block.start, k, *shapes, dense)
+        progress.advance(len(chosen))
+
+    run_tasks(add, _shares(tables, len(rows), threads), threads)
+
+
+def _count_by_bitsets(
+    rows: Rows, layout: Layout, tables: Integers, dense: Array, threads: int, progress: Progress
+) -> None:
+    if not len(tables):
+        return
+    structure, codes, k = layout.structure, rows.codes.dense(), layout.n_classes
+    last_codes = layout.sizes - 1
+    is_used = np.zeros(len(last_codes) + 1, bool)
+    is_used[structure.tables[tables]] = True
+    first_bitset = np.append(0, np.cumsum(last_codes * (is_used[:-1] & (last_codes < NO_ROW))))
+
+    def pack(block: slice) -> tuple[Array, Integers]:
+        return pack_rows(codes, rows.classes[block], block.start, k, first_bitset)
+
+    def add(chosen: Integers) -> None:
+        shapes = structure.tables, chosen, layout.extents, layout.starts
+        for packed, bounds in blocks:
+            count_bitsets(packed.view(np.uint64), bounds, first_bitset, *shapes, dense)
+        progress.advance(len(chosen))
+
+    blocks = run_tasks(pack, spans(len(rows), _BITSET_ROWS), threads)
+    run_tasks(add, _shares(tables, len(rows) // 16 + 1, threads), threads)
+    for chosen in _shares(tables, _BLOCK_ROWS, 1):  # In order: each needs the smaller tables.
+        shapes = structure.tables, structure.smaller_tables, chosen, layout.extents
+        derive_cells(last_codes, k, *shapes, layout.starts, dense)
+
+
+def bound_stored_cells(codes: SparseCodes, structure: Structure) -> int:
+    """Bound the entries that rows add to a layout that omits zeros."""
+    per_row = np.diff(codes.others.indptr)
+    parents = np.diff(codes.others[:, np.unique(structure.top_sets)].indptr)
+    sets = [
+        min(len(structure.sets), sum(math.comb(found, size) for size in range(structure.order + 1)))
+        for found in range(parents.max() + 1)
+    ]
+    return int(per_row @ np.array(sets)[parents])
+
+
+def _count_stored_cells(
+    rows: Rows, layout: Layout, dtype: np.dtype[np.generic]
+) -> list[tuple[Integers, Array]]:
+    """List the cells without a zero, in time proportional to the input's stored values."""
+    structure, codes = layout.structure, rows.codes
+    assert isinstance(codes, SparseCodes)
+    is_counted = np.zeros(len(layout.starts), bool)
+    entries = []
+    for parent_set, family in zip(structure.sets, structure.families, strict=True):
+        parents = parent_set[parent_set >= 0]
+        parent_codes = codes.dense(parents)
+        active = np.flatnonzero((parent_codes != codes.zero_codes[parents, None]).all(axis=0))
+        cells = codes.others[active].tocoo()
+        is_new = ~is_counted[family[cells.col]]
+        is_counted[family] = True
+        row, child = active[cells.row[is_new]], cells.col[is_new]
+        axes = np.zeros((structure.order + 1, len(row)), np.int64)
+        child_axis = structure.order - len(parents) + np.searchsorted(parents, child)
+        axes[child_axis, np.arange(len(row))] = cells.data[is_new] - 1
+        for position, parent in enumerate(parents, structure.order - len(parents)):
+            parent_code = parent_codes[position - structure.order, row]
+            axes[position + (child < parent), np.arange(len(row))] = parent_code
+        addresses = layout.addresses(family[child], axes, rows.classes[row])
+        entries.append(
+            _tally(addresses, None if rows.weights is None else rows.weights[row], dtype)
+        )
+    return entries
+
+
+def _tally(
+    addresses: Integers, weights: Array | None, dtype: np.dtype[np.generic]
+) -> tuple[Integers, Array]:
+    if weights is not None:
+        return sum_entries([(addresses, weights)], dtype)
+    keys, repeats = np.unique(addresses, return_counts=True)
+    return keys, repeats.astype(dtype)

@@ -1,0 +1,98 @@
+"""Give a foreign estimator the rows of a raw table in a form that it accepts."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing, get_tags
+
+from interplay.encoding.columns import CategoricalColumn
+from interplay.encoding.estimator import TableEstimator
+from interplay.encoding.frame import ColumnFrame, Frame, SparseFrame
+from interplay.encoding.raw import Labels, as_numbers
+from interplay.encoding.schema import Schema
+from interplay.runtime.arrays import Array, Floats, TableLike
+
+# Despite its underscore, `_safe_indexing` is part of scikit-learn's documented API.
+
+
+@dataclass(frozen=True, eq=False)
+class LeafInputs:
+    """The form in which one estimator gets its rows.
+
+    Our own estimators get typed columns, so that every leaf knows every category. A pipeline,
+    which does its own preparation, gets a data frame as it came. Any other gets numbers: text is
+    one-hot, and a missing number becomes its column's mean unless the estimator accepts NaN.
+    """
+
+    estimator: Any
+    schema: Schema
+    means: Floats
+
+    @classmethod
+    def of(cls, estimator: Any, schema: Schema, frame: Frame, weights: Floats) -> Self:
+        """Learn the means from the training rows."""
+        means = np.zeros(len(schema.columns))
+        for index in np.flatnonzero(schema.encoder.takes_numbers):
+            values = _numbers(frame, schema, index)
+            if (is_known := np.isfinite(values)).any():
+                means[index] = np.average(values[is_known], weights=weights[is_known])
+        return cls(estimator, schema, means)
+
+    def new_estimator(self) -> Any:
+        """Clone the estimator; ours are told the column types, which a small leaf would misjudge."""
+        leaf = clone(self.estimator)
+        if isinstance(leaf, TableEstimator) and str(getattr(leaf, "categorical", "")) == "auto":
+            leaf.set_params(categorical=np.flatnonzero(~self.schema.encoder.is_binned).tolist())
+        return leaf
+
+    def prepare(self, X: TableLike, frame: Frame, codes: Array) -> Any:
+        """Convert a whole table, to be cut up by `take`."""
+        if isinstance(self.estimator, TableEstimator):
+            return self._typed(frame, codes)
+        if isinstance(self.estimator, Pipeline) and frame.names is not None:
+            return X
+        accepts = get_tags(self.estimator).input_tags
+        if (
+            isinstance(frame, SparseFrame)
+            and accepts.sparse
+            and np.isfinite(frame.matrix.data).all()
+        ):
+            return sparse.csr_array(frame.matrix.tocoo(), copy=True)
+        parts = []
+        for index, column in enumerate(self.schema.columns):
+            if self.schema.encoder.takes_numbers[index]:
+                values = _numbers(frame, self.schema, index)
+                fill = np.nan if accepts.allow_nan else self.means[index]
+                parts.append(np.where(np.isfinite(values), values, fill))
+            else:
+                parts.extend(codes[index] == np.arange(column.n_values)[:, None])
+        return np.array(parts, float).T
+
+    @staticmethod
+    def take(prepared: Any, rows: Array) -> Any:
+        """Keep some rows of a prepared table."""
+        return (
+            prepared.take(rows) if isinstance(prepared, Frame) else _safe_indexing(prepared, rows)
+        )
+
+    def _typed(self, frame: Frame, codes: Array) -> Frame:
+        columns = [
+            Labels(np.where(own < column.n_values, own.astype(int), -1), list(column.values), True)
+            if isinstance(column, CategoricalColumn)
+            else frame.column(index)
+            for index, (column, own) in enumerate(zip(self.schema.columns, codes, strict=True))
+        ]
+        return ColumnFrame(columns, frame.shape, self.schema.names if self.schema.named else None)
+
+
+def _numbers(frame: Frame, schema: Schema, index: int) -> Floats:
+    column, raw = schema.columns[index], frame.column(index)
+    if isinstance(column, CategoricalColumn) and isinstance(raw, Labels):
+        values = np.array([*column.values, np.nan], float)
+        return np.asarray(values[[*map(column.code_of, raw.levels), -1]][raw.indices])
+    is_date = getattr(column, "is_date", False)
+    return as_numbers(raw, column.name, is_date=is_date).values.astype(float)

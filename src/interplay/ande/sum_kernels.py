@@ -1,0 +1,122 @@
+"""Kernels that score rows from tabulated slabs, and average the parent sets' joints."""
+
+import numpy as np
+
+from interplay.runtime.arrays import Array, Floats, Integers
+from interplay.runtime.jit import kernel
+from interplay.runtime.vectors import sum_vectors, vector_exp
+
+
+@kernel
+def list_items(
+    codes: Array, n_values: Integers, usual: Integers, first_item: Integers, lanes: int
+) -> tuple[Array, Integers]:
+    """List, for each row of (columns, rows) codes, the slab rows that add up to its log joint.
+
+    Those are the last slab row and one for each cell unlike its column's usual code, which in
+    most tables is a small share. Returns (rows, columns + 2) offsets, and how many are in use.
+    """
+    n_columns, n_rows = codes.shape
+    offsets, lengths = np.empty((n_rows, n_columns + 2), np.uint32), np.ones(n_rows, np.uint64)
+    offsets[:, 0] = first_item[-1] * lanes
+    for column in range(n_columns):
+        limit, common, first = n_values[column], usual[column], first_item[column]
+        for row in range(n_rows if first < first_item[column + 1] else 0):
+            code = min(np.int64(codes[column, row]), limit)
+            offsets[row, lengths[row]] = (first + (code if code < limit else common)) * lanes
+            lengths[row] += np.uint64(code != common)
+    return offsets, lengths.view(np.int64)
+
+
+@kernel
+def sum_slabs(
+    slabs: Floats,
+    slab_starts: Integers,
+    context_size: int,
+    parents: Integers,
+    parent_codes: Array,
+    n_values: Integers,
+    offsets: Array,
+    bounds: Integers,
+    own_classes: Integers,
+    joints: Floats,
+) -> None:
+    """Set (sets, rows, lanes) `joints` from flat slabs; -inf where a parent is missing.
+
+    `parents` is (sets, order) and indexes `parent_codes` and `n_values`. Each line of `bounds`
+    holds a row and its start and stop in `offsets`; sorted by length, they make the innermost
+    loop predictable. If `own_classes` is not empty, the slabs have held-out lanes too, and each
+    row takes its own class from there.
+    """
+    n_sets, n_rows, lanes = joints.shape
+    out, contexts = joints.reshape(-1), np.empty(n_rows, np.int64)
+    for index in range(n_sets):
+        contexts[:] = 0
+        for parent in parents[index]:
+            limit = n_values[parent]
+            for row in range(n_rows if parent >= 0 else 0):
+                code = parent_codes[np.uint64(parent), row]
+                contexts[row] = contexts[row] * limit + code if code < limit else -limit
+        for line in range(n_rows):
+            row, start, stop = bounds[line, 0], bounds[line, 1], bounds[line, 2]
+            context, at = contexts[np.uint64(row)], (index * n_rows + row) * lanes
+            if context < 0:
+                for lane in range(lanes):
+                    out[at + lane] = -np.inf
+                continue
+            base, lane = slab_starts[index] + context * context_size, 0
+            if lanes == 2:
+                sum_vectors(slabs, base, offsets, start, stop, out, at, 2)
+            elif lanes == 4:
+                sum_vectors(slabs, base, offsets, start, stop, out, at, 4)
+            else:
+                while lane + 16 <= lanes:
+                    sum_vectors(slabs, base + lane, offsets, start, stop, out, at + lane, 16)
+                    lane += 16
+                if lanes & 8:
+                    sum_vectors(slabs, base + lane, offsets, start, stop, out, at + lane, 8)
+                    lane += 8
+                if lanes & 4:
+                    sum_vectors(slabs, base + lane, offsets, start, stop, out, at + lane, 4)
+            if len(own_classes):
+                own = own_classes[np.uint64(row)]
+                sum_vectors(slabs, base + lanes + own, offsets, start, stop, out, at + own, 1)
+
+
+@kernel
+def accumulate(joints: Floats, peak: Floats, total: Floats) -> None:
+    """Add (sets, cells) log joints into running sums, which stand for ``total * exp(peak)``."""
+    for first in range(0, len(peak), 512):
+        top, sums = peak[first : first + 512], total[first : first + 512]
+        before = top.copy()
+        for index in range(len(joints)):
+            terms = joints[index, first:]
+            for cell in range(len(top)):
+                top[cell] = terms[cell] if terms[cell] > top[cell] else top[cell]
+        for cell in range(len(top)):
+            sums[cell] *= vector_exp(before[cell] - top[cell])
+        for index in range(len(joints)):
+            terms = joints[index, first:]
+            for cell in range(len(top)):
+                sums[cell] += vector_exp(terms[cell] - top[cell])
+
+
+@kernel
+def normalise(scores: Floats) -> None:
+    """Turn (rows, classes) log scores into probabilities, in place."""
+    n_rows, k = scores.shape
+    for row in range(n_rows):
+        top = -np.inf
+        for y in range(k):
+            top = max(top, scores[row, y])
+        for y in range(k):
+            scores[row, y] -= top
+    flat = scores.reshape(-1)
+    for cell in range(len(flat)):
+        flat[cell] = vector_exp(flat[cell])
+    for row in range(n_rows):
+        total = 0.0
+        for y in range(k):
+            total += scores[row, y]
+        for y in range(k):
+            scores[row, y] /= total

@@ -1,0 +1,32 @@
+import pytest
+
+from interplay.ande import counting, layout, scoring, tally
+
+PATHS = {
+    "usual": {},
+    "direct": {(scoring, "_STAGE_FLOATS"): 0, (scoring, "_SLAB_FLOATS"): 0},
+    "small stages": {
+        (scoring, "_STAGE_FLOATS"): 300,
+        (scoring, "_PIECE_SETS"): 2,
+        (scoring.Scorer, "_break_even"): lambda self, rows: (
+            1e9 if rows.removed is None or (rows.removed == 1).all() else 0
+        ),
+    },
+    "bitsets": {
+        (counting, "_COST_PER_POPCOUNT"): 0,
+        (counting, "_COST_PER_DERIVED"): 0,
+        (counting, "_COST_PER_WORD"): 0,
+        (counting, "_BITSET_ROWS"): 11,
+    },
+    "narrow and sparse": {(layout, "_SMALL_MODEL_BYTES"): 0, (layout, "_ALWAYS_DENSE"): 0},
+    "zeros omitted": {(tally, "_omits_zeros"): lambda schema: True},
+}
+
+
+@pytest.fixture(params=PATHS, scope="module")
+def path(request):
+    """Steer small tables down each of the paths that only large ones would take."""
+    with pytest.MonkeyPatch.context() as patch:
+        for (owner, name), value in PATHS[request.param].items():
+            patch.setattr(owner, name, value)
+        yield request.param
