@@ -83,6 +83,11 @@ class Problem:
         return self.basis == "xor"
 
     @property
+    def orders(self) -> range:
+        """The orders to search; the empty set needs no search."""
+        return range(max(1, self.min_order), self.max_order + 1)
+
+    @property
     def limits_order(self) -> bool:
         """Whether some set other than the empty one is too short or too long."""
         return self.min_order > 1 or self.max_order < self.n_inputs

@@ -1,11 +1,16 @@
 """Run one method on one problem, or on a region of it, until it is proven or out of budget."""
 
 from dataclasses import dataclass
+from functools import partial
 from itertools import chain
 
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.progress import Progress
+from interplay.spectral.auto import search_auto
+from interplay.spectral.conjunctions import enumerate_conjunctions
+from interplay.spectral.decoding import decode
 from interplay.spectral.leaders import NO_FLOOR, TIE, Find, Leaders
+from interplay.spectral.parities import enumerate_parities
 from interplay.spectral.problem import Inputs, Problem, Region
 from interplay.spectral.span import span_work
 from interplay.spectral.steps import (
@@ -18,6 +23,7 @@ from interplay.spectral.steps import (
     Steps,
     on_independent_inputs,
 )
+from interplay.spectral.transform import transform
 from interplay.spectral.tree import search_tree
 
 _BYTES_PER_TERM = 1000
@@ -48,11 +54,18 @@ def _paper_search(problem: Problem, search: Search) -> Steps:
     return on_independent_inputs(search_tree, problem, search)
 
 
+def _enumerate(problem: Problem, search: Search) -> Steps:
+    return (enumerate_parities if problem.is_parity else enumerate_conjunctions)(problem, search)
+
+
 METHODS: dict[str, Method] = {
-    "auto": _paper_search,
+    "auto": search_auto,
     "best_first": _paper_search,
     "branch_and_bound": _paper_search,
     "beam": _paper_search,
+    "transform": partial(on_independent_inputs, transform),
+    "enumerate": _enumerate,
+    "decode": partial(on_independent_inputs, decode),
 }
 
 
@@ -86,7 +99,7 @@ def _run(search: Search) -> None:
     steps: list[Steps | list[Step]] = []
     if problem.min_order == 0 <= problem.max_order:
         steps.append([Step([Find(_empty_magnitude(problem), tuple(sorted(problem.included)))])])
-    if max(1, problem.min_order) <= problem.max_order:
+    if problem.orders:
         steps.append(METHODS[search.settings.method](problem, search))
     else:
         steps.append([EXHAUSTED])

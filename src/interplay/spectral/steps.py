@@ -83,6 +83,13 @@ class Search:
         return self.proven or self.work >= self.settings.work or self.deadline.expired
 
     @property
+    def work_left(self) -> float:
+        """The operations left in the budget or, at a typical speed, before the deadline."""
+        speed = OPERATIONS_PER_SECOND * self.settings.threads
+        by_clock = self.deadline.remaining * speed
+        return min(self.settings.work - self.work, by_clock)
+
+    @property
     def step_work(self) -> int:
         """The work for one kernel call: little at first, so that easy problems end early."""
         return int(min(max(self.work / 8, _SHORTEST_STEP), _LONGEST_STEP))

@@ -21,7 +21,7 @@ from interplay.spectral.problem import Problem
 from interplay.spectral.steps import Outbox, Search, Step, Steps
 
 # A node's priority is its bound, which is at most 1, plus its depth times one of these.
-_DEPTH_WEIGHTS = {"auto": 2.0, "best_first": 1e-13, "branch_and_bound": 2.0, "beam": -2.0}
+_DEPTH_WEIGHTS = {"best_first": 1e-13, "branch_and_bound": 2.0, "beam": -2.0}
 _LOOKUP_WORK = 20
 _CHOSEN, _FREE = range(2)  # The two halves of a label.
 _BOUND, _DEPTH, _ORDER = range(3)  # What is known of a waiting node.

@@ -1,0 +1,89 @@
+"""`method="auto"`: choose methods from the shape of the problem, and let them take turns.
+
+They share one floor and one bound, so a term that any of them finds prunes the others, and the
+first proof ends them all.
+"""
+
+import math
+from dataclasses import dataclass
+
+from interplay.spectral.conjunctions import enumerate_conjunctions
+from interplay.spectral.decoding import Decoder
+from interplay.spectral.parities import enumerate_parities
+from interplay.spectral.problem import Problem
+from interplay.spectral.span import span_work
+from interplay.spectral.steps import DEFAULT_WORK, Search, Steps, on_independent_inputs
+from interplay.spectral.transform import transform, transform_work
+
+# Below this many operations, an exact method is done before any choice could pay for itself.
+_SMALL_WORK = 2 * 10**7
+# The transform's pruning can finish up to about this many inputs when the signal is strong.
+_PRUNABLE_INPUTS = 48
+# Once random trials should have met any better parity this often, more of them are pointless.
+_ENOUGH_HITS = 20
+
+
+@dataclass
+class _Runner:
+    """A method with a share of the work, and its own estimate of what a proof would take."""
+
+    steps: Steps
+    estimate: float
+    done: float = 0.0
+    share: float = 0.0
+
+
+def search_auto(problem: Problem, search: Search) -> Steps:
+    """Pick one exact method if it is sure to be quick, and otherwise run a portfolio."""
+    if not problem.is_parity:
+        return enumerate_conjunctions(problem, search)
+    enumeration = _enumeration_work(problem, problem.orders)
+    if transform_work(problem) <= min(enumeration, _SMALL_WORK):
+        return on_independent_inputs(transform, problem, search)
+    span = span_work(problem)
+    if enumeration <= max(_SMALL_WORK, 4 * span) or 4 * span > search.work_left:
+        return enumerate_parities(problem, search)
+    return on_independent_inputs(_portfolio, problem, search)
+
+
+def _portfolio(problem: Problem, search: Search) -> Steps:
+    """Give most of the work to the exact method that looks cheapest, if it looks affordable."""
+    whole = search.problem  # Enumeration keeps dependent inputs, which make terms shorter.
+    if transform_work(problem) <= _SMALL_WORK:
+        yield from transform(problem, search)
+        return
+    decoder = Decoder(problem, search)
+    enumeration = _Runner(enumerate_parities(whole, search), _enumeration_work(whole, whole.orders))
+    trials = _Runner(decoder.random_trials(), math.inf)
+    proof = _Runner(decoder.proof(), math.inf)
+    runners = [enumeration, trials, *([proof] if decoder.can_prove else [])]
+    if problem.n_inputs <= _PRUNABLE_INPUTS:
+        runners.append(_Runner(transform(problem, search), transform_work(problem)))
+    yield next(enumeration.steps)
+    yield next(trials.steps)
+    floor = math.nan
+    while True:
+        if search.leaders.floor != floor:
+            floor, proof.estimate = search.leaders.floor, decoder.proof_work()
+        favourite = min(runners, key=lambda runner: max(runner.estimate, 4 * runner.done))
+        is_affordable = favourite.estimate - favourite.done <= 4 * search.work_left
+        for runner in runners:
+            runner.share = 0.03 if is_affordable or runner is proof else 1.0
+        if is_affordable:
+            favourite.share = 1.0
+        elif problem.n_inputs > _PRUNABLE_INPUTS and _is_settled(decoder, search):
+            return
+        runner = min(runners, key=lambda runner: (runner.done + search.step_work) / runner.share)
+        step = next(runner.steps)
+        runner.done += step.work
+        yield step
+
+
+def _is_settled(decoder: Decoder, search: Search) -> bool:
+    """Whether a better parity is very unlikely, and enumeration has had a fair turn as well."""
+    return search.work >= DEFAULT_WORK / 20 and decoder.expected_hits() >= _ENOUGH_HITS
+
+
+def _enumeration_work(problem: Problem, orders: range) -> float:
+    n_sets = sum(math.comb(problem.n_inputs, order) for order in orders[:64])
+    return float(min(n_sets, 10**30) * (len(problem.every_row) + 50))
