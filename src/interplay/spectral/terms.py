@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from interplay.runtime.arrays import Words
+from interplay.runtime.arrays import Array
 
 BASES = ("xor", "and", "or")
 
@@ -71,6 +71,6 @@ class Term:
         return f"Term({str(self)!r}, coefficient={self.coefficient:.4g}{p_value})"
 
 
-def combine(basis: str, conditions: Words, every_row: Words) -> Words:
-    """Give the rows where a term holds, from the (conditions, words) rows where each one does."""
+def combine(basis: str, conditions: Array, every_row: Array) -> Array:
+    """Give the rows where a term holds from those where each condition does, as flags or bits."""
     return np.asarray(_OPERATORS[basis].reduce(conditions, axis=0) & every_row)

@@ -7,8 +7,10 @@ from interplay.runtime.errors import require
 # A tag is part of the file format: add freely, but never change or reuse one.
 CLASSES = {
     "ande": "ande.classifier.AnDEClassifier",
+    "binarizer": "encoding.binarizer.Binarizer",
     "categorical_column": "encoding.columns.CategoricalColumn",
     "column_type": "tables.columns.ColumnType",
+    "conditions": "encoding.conditions.Conditions",
     "counts": "ande.counts.Counts",
     "discretizer": "encoding.discretizer.Discretizer",
     "layout": "ande.layout.Layout",
@@ -17,9 +19,13 @@ CLASSES = {
     "recipe": "tables.labelled.Recipe",
     "schema": "encoding.schema.Schema",
     "selection": "ande.selection.Selection",
+    "spectral_classifier": "spectral.estimators.SpectralClassifier",
+    "spectral_regressor": "spectral.estimators.SpectralRegressor",
     "structure": "ande.structure.Structure",
     "tally": "ande.tally.Tally",
     "tan": "ande.tan.TANClassifier",
+    "term": "spectral.terms.Term",
+    "term_model": "spectral.model.TermModel",
 }
 
 

@@ -1,0 +1,334 @@
+"""`SpectralClassifier` and `SpectralRegressor`: small additive models of XOR, AND and OR terms."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import RegressorMixin
+
+from interplay.encoding.binarizer import learner_inputs
+from interplay.encoding.conditions import BooleanInputs, Conditions
+from interplay.encoding.cuts import Binning
+from interplay.encoding.estimator import TableClassifier, TableEstimator, atomic
+from interplay.encoding.inference import Categorical
+from interplay.encoding.schema import Schema
+from interplay.encoding.targets import Examples, class_codes
+from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
+from interplay.runtime.budgets import Deadline
+from interplay.runtime.errors import check_choice, check_integer, check_number, require
+from interplay.spectral.boosting import as_outputs, grow, one_blas_thread
+from interplay.spectral.model import TermModel, class_scores
+from interplay.spectral.search import check_method, read_seed
+from interplay.spectral.strategies import largest, reweight, stagewise
+from interplay.spectral.terms import BASES, Term
+from interplay.spectral.training import BoostSettings, Training
+
+_STRATEGIES = ("boost", "reweight", "threshold", "low_order")
+_NO_LIMIT = 10**6
+_DEFAULT_LOW_ORDER = 2
+_DEFAULT_THRESHOLD = 0.1  # In standard deviations of the target.
+_WORK_PER_CELL, _LEAST_WORK, _MOST_WORK = 500, 5e7, 2e9
+
+
+class _SpectralModel(TableEstimator):
+    """What the classifier and the regressor share: all but the target."""
+
+    _stored = ("schema_", "conditions_", "model_")
+    conditions_: Conditions
+    model_: TermModel
+
+    def __init__(
+        self,
+        *,
+        basis: str | Sequence[str] = BASES,
+        max_terms: int | None = 50,
+        max_order: int | None = None,
+        method: str = "auto",
+        strategy: str = "boost",
+        loss: str = "auto",
+        refit: bool = True,
+        ridge: float = 1.0,
+        charge: float = 1.0,
+        threshold: float | None = None,
+        negations: bool = True,
+        max_thresholds: int = 15,
+        beam_width: int = 8,
+        categorical: Categorical = "auto",
+        schema: Schema | None = None,
+        time_limit: float | None = None,
+        max_work: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.basis = basis
+        self.max_terms = max_terms
+        self.max_order = max_order
+        self.method = method
+        self.strategy = strategy
+        self.loss = loss
+        self.refit = refit
+        self.ridge = ridge
+        self.charge = charge
+        self.threshold = threshold
+        self.negations = negations
+        self.max_thresholds = max_thresholds
+        self.beam_width = beam_width
+        self.categorical = categorical
+        self.schema = schema
+        self.time_limit = time_limit
+        self.max_work = max_work
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def terms_(self) -> tuple[Term, ...]:
+        """The terms, in the order in which they joined."""
+        return self.model_.terms
+
+    @property
+    def intercept_(self) -> Floats:
+        """Each output's score where no term holds."""
+        return self.model_.intercept
+
+    def __str__(self) -> str:
+        if not self.__sklearn_is_fitted__():
+            return repr(self)
+        is_single = len(self.intercept_) == 1
+        return self.model_.table(["weight"] if is_single else list(map(str, self.schema_.classes)))
+
+    def _learn(self, examples: Examples, target: Array, loss: str, deadline: Deadline) -> None:
+        """Binarise the rows under `schema_` and run the strategy."""
+        inputs = learner_inputs(self.schema_, examples.frame, self.categorical, self._threads)
+        n_classes = len(self.schema_.classes) or None
+        rows = examples.frame.shape[0] if examples.weights is None else examples.weights.sum()
+        settings = self._settings(loss, rows * inputs.n_inputs)
+        with one_blas_thread():
+            outputs = as_outputs(target, n_classes, loss)
+            training = Training(inputs, outputs, examples.weights, None, settings)
+            self.model_ = self._run_strategy(training, deadline)
+        self.conditions_ = inputs.conditions
+
+    def _run_strategy(self, training: Training, deadline: Deadline) -> TermModel:
+        if self.strategy == "boost":
+            return (grow if self.refit else stagewise)(training, deadline)
+        if self.strategy == "reweight":
+            return reweight(training, deadline, bool(self.schema_.classes), self.refit)
+        if self.strategy == "low_order":
+            return largest(
+                training, deadline, None, self.max_order or _DEFAULT_LOW_ORDER, self.refit
+            )
+        usual = _DEFAULT_THRESHOLD * math.sqrt(training.loss.prior_variance)
+        threshold = usual if self.threshold is None else self.threshold
+        return largest(training, deadline, threshold, self.max_order, self.refit)
+
+    def _binning(self) -> Binning:
+        check_integer("max_thresholds", self.max_thresholds, 1)
+        # A lone threshold had better be the best one; several serve better evenly spread.
+        return Binning(
+            "mdl" if self.max_thresholds == 1 else "quantile", self.max_thresholds + 1, 2
+        )
+
+    def _settings(self, loss: str, n_cells: float) -> BoostSettings:
+        given = self.basis if isinstance(self.basis, list | tuple | set) else [self.basis]
+        for basis in given or [None]:
+            check_choice("basis", basis, BASES)
+        bases = tuple(basis for basis in BASES if basis in given)
+        check_method(self.method, bases)
+        check_choice("strategy", self.strategy, _STRATEGIES)
+        check_integer("max_terms", self.max_terms, 1, optional=True)
+        check_integer("max_order", self.max_order, 1, optional=True)
+        check_integer("beam_width", self.beam_width, 1)
+        check_number("ridge", self.ridge, zero=True)
+        check_number("charge", self.charge, zero=True)
+        check_number("threshold", self.threshold, zero=True, optional=True)
+        check_number("max_work", self.max_work, optional=True)
+        for name, flag in (("refit", self.refit), ("negations", self.negations)):
+            require(
+                isinstance(flag, bool | np.bool_), f"{name} must be True or False; got {flag!r}."
+            )
+        usual_work = min(max(_WORK_PER_CELL * n_cells, _LEAST_WORK), _MOST_WORK)
+        is_beam = (self.strategy, self.refit, self.method) == ("boost", True, "auto")
+        return BoostSettings(
+            loss,
+            int(self.max_terms or _NO_LIMIT),
+            self.max_order and int(self.max_order),
+            bases,
+            bool(self.negations),
+            float(self.ridge),
+            float(self.charge),
+            self.method,
+            int(self.beam_width),
+            self.max_work or (usual_work if is_beam else _MOST_WORK),
+            threads=self._threads,
+            seed=read_seed(self.random_state),
+        )
+
+    def _inputs(self, X: TableLike) -> BooleanInputs:
+        frame = self._read_frame(X)
+        return BooleanInputs(
+            self.schema_, self.conditions_, self.schema_.encode(frame, self._threads)
+        )
+
+    def _scores(self, X: TableLike) -> Floats:
+        inputs = self._inputs(X)
+        return self.model_.decision(inputs, self._threads)
+
+    def _staged_scores(self, X: TableLike) -> Iterator[Floats]:
+        inputs = self._inputs(X)
+        return self.model_.staged_decisions(inputs)
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        n_classes = len(self.schema_.classes)
+        require(
+            bool(n_classes) == isinstance(self, TableClassifier),
+            "The classes do not fit the model.",
+        )
+        self.conditions_.check_against(self.schema_)
+        n_outputs = n_classes if n_classes > 2 else 1
+        self.model_.check_against(len(self.conditions_), self.n_features_in_, n_outputs)
+
+
+class SpectralClassifier(TableClassifier, _SpectralModel):
+    """A short, readable sum of XOR, AND and OR terms, for the log-odds of each class.
+
+    Print a fitted model to see its terms, each with its weight and support.
+
+    Parameters
+    ----------
+    basis : str or sequence of {"xor", "and", "or"}
+        The kinds of term allowed.
+    max_terms : int or None
+        The most terms, single inputs included. Boosting stops sooner if no term pays its charge.
+    max_order : int or None
+        The most inputs in a term. None is 2 for "low_order", and no limit otherwise.
+    method : str
+        How to search. With the default strategy, "auto" is a beam on each candidate's gain, plus
+        enumeration and decoding for parities; otherwise, see `find_coefficients`.
+    strategy : {"boost", "reweight", "threshold", "low_order"}
+        Add the best terms for the residual; add the best for rows reweighted by their errors;
+        take the terms above `threshold`; or take those up to `max_order`.
+    loss : {"auto", "log", "squared"}
+        "log" is logistic or softmax; "squared" fits -1 and +1, as the paper does.
+    refit : bool
+        Fit all weights together, rather than keeping each term's first one.
+    ridge : float
+        The penalty in a refit: one over the prior variance of a weight.
+    charge : float
+        Scales what a term must gain, about the logarithm of the number of terms of its order.
+    threshold : float or None
+        The magnitude to exceed under "threshold". None is 0.1; for a numeric target, 0.1 of its
+        standard deviation.
+    negations : bool
+        Whether AND and OR terms may use negated inputs.
+    max_thresholds : int
+        The most thresholds for a numeric column.
+    beam_width : int
+        The terms of each order that a beam keeps.
+    categorical : "auto", "all", list or dict
+        Which numeric columns are categories; see `AnDEClassifier`.
+    schema : Schema or None
+        Use these column types and thresholds instead of learning them.
+    time_limit : float or None
+        Seconds after which to keep the model so far.
+    max_work : float or None
+        Operations for each coefficient search. None grows with the table, up to 2e9.
+    n_jobs : int or None
+        Threads; None is one and -1 is every core.
+    random_state : int, RandomState or None
+        Seeds decoding, and the sampling of rows in large tables.
+
+    Attributes
+    ----------
+    terms_ : tuple of Term
+        Each has `weights`: what it adds, where it holds, to the log-odds of the second class, or
+        to the score of each of three or more.
+    intercept_ : array
+        The scores where no term holds.
+    schema_ : Schema
+        The value sets, thresholds and classes.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).integers(0, 2, (400, 12))
+    >>> model = SpectralClassifier().fit(X, X[:, 2] ^ X[:, 5] ^ X[:, 7])
+    >>> print(*model.terms_)
+    x2 = 1 XOR x5 = 1 XOR x7 = 1
+    """
+
+    @atomic
+    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
+        """Learn the terms and their weights."""
+        deadline = Deadline.after(self.time_limit)
+        check_choice("loss", self.loss, ("auto", "log", "squared"))
+        examples = Examples.read(X, y, sample_weight, self._threads)
+        labels = examples.labels()
+        self.schema_ = self._learn_schema(examples, self._binning())
+        loss = "squared" if self.loss == "squared" else "log"
+        self._learn(examples, class_codes(labels, self.schema_.classes), loss, deadline)
+        return self
+
+    def decision_function(self, X: TableLike) -> Floats:
+        """Give the scores: one a row for two classes, positive for the second; else one a class."""
+        scores = self._scores(X)
+        return scores[:, 0] if scores.shape[1] == 1 else scores
+
+    def predict_proba(self, X: TableLike) -> Floats:
+        """Give each class's probability, in the order of `classes_`."""
+        return self._probabilities(self._scores(X))
+
+    def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
+        """Give the probabilities as each term joins."""
+        return map(self._probabilities, self._staged_scores(X))
+
+    def staged_predict(self, X: TableLike) -> Iterator[Array]:
+        """Give the most probable classes as each term joins."""
+        return (self.classes_[stage.argmax(axis=1)] for stage in self.staged_predict_proba(X))
+
+    def _probabilities(self, scores: Floats) -> Floats:
+        if len(self.schema_.classes) == 1:
+            return np.ones_like(scores)
+        # Between -1 and +1, squared loss fits 2p - 1, and the log-odds are about twice that.
+        factor = 2 if self.loss == "squared" else 1
+        return np.asarray(softmax(class_scores(factor * scores), axis=1))
+
+
+class SpectralRegressor(RegressorMixin, _SpectralModel):
+    """A short, readable sum of XOR, AND and OR terms, for a number.
+
+    The settings and attributes are those of `SpectralClassifier`. The loss is squared, and `ridge`
+    is relative to the variance of the target.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).integers(0, 2, (400, 12))
+    >>> print(SpectralRegressor().fit(X, 5 + 3 * X[:, 0] * X[:, 4] - 2 * (X[:, 1] ^ X[:, 9])))
+    weight  support  term
+        +5           (intercept)
+        +3    27.5%  x0 = 1 AND x4 = 1
+        -2    51.5%  x1 = 1 XOR x9 = 1
+    """
+
+    @atomic
+    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
+        """Learn the terms and their weights."""
+        deadline = Deadline.after(self.time_limit)
+        check_choice("loss", self.loss, ("auto", "squared"))
+        examples = Examples.read(X, y, sample_weight, self._threads)
+        target = examples.numbers()
+        # Whole numbers would pass for classes.
+        schema = self._learn_schema(replace(examples, target=None), self._binning())
+        self.schema_ = replace(schema, classes=()) if schema.classes else schema
+        self._learn(examples, target, "squared", deadline)
+        return self
+
+    def predict(self, X: TableLike) -> Floats:
+        """Give the predicted numbers."""
+        return self._scores(X)[:, 0]
+
+    def staged_predict(self, X: TableLike) -> Iterator[Floats]:
+        """Give the predictions as each term joins."""
+        return (scores[:, 0] for scores in self._staged_scores(X))

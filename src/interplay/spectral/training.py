@@ -1,0 +1,188 @@
+"""What every learning strategy starts from: settings, distinct rows, a loss, and candidates."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from interplay.encoding.codes import SparseCodes
+from interplay.encoding.conditions import BooleanInputs
+from interplay.runtime.arrays import Array, Floats, Integers, Words
+from interplay.spectral.bitsets import pack, unpack
+from interplay.spectral.losses import Logistic, Loss, Softmax, Squared
+from interplay.spectral.model import TermModel
+from interplay.spectral.terms import BASES, Term, combine
+
+_CHARGE_PER_TERM = 1.0  # Nats, whatever its inputs.
+
+
+@dataclass(frozen=True)
+class BoostSettings:
+    """How to learn terms; `SpectralClassifier` documents the settings that it shares.
+
+    Attributes
+    ----------
+    loss : {"log", "squared"}
+        "log" is logistic for two classes and softmax for more.
+    work : float
+        Operations for each search beyond the beam: for parities, or by an exact `method`.
+    search_rows : int
+        About the most rows, drawn by their residuals, on which candidates are proposed. They are
+        always judged and fitted on every row.
+    growth : float
+        A round may add this share of the terms already there, besides one.
+    exchanges : int
+        Failed attempts to trade a term for a better one, after which a full model is final.
+    """
+
+    loss: str = "log"
+    max_terms: int = 50
+    max_order: int | None = None
+    bases: tuple[str, ...] = BASES
+    negations: bool = True
+    ridge: float = 1.0
+    charge: float = 1.0
+    method: str = "auto"
+    beam_width: int = 6
+    work: float = 2e7
+    search_rows: int = 4096
+    growth: float = 0.15
+    exchanges: int = 2
+    threads: int = 1
+    seed: int = 0
+
+
+class Candidate(NamedTuple):
+    """A term and the rows where it holds. A literal is twice an input, plus one if negated."""
+
+    basis: str
+    literals: tuple[int, ...]
+    cover: Words
+
+
+class Training:
+    """The distinct training rows in a canonical order, and the making of terms on them.
+
+    Equal rows merge and their weights add up, so neither the order of the rows nor the use of
+    weights in place of repeats can change a result.
+    """
+
+    def __init__(
+        self,
+        inputs: BooleanInputs,
+        target: Array,
+        weights: Floats | None,
+        offset: Floats | None,
+        settings: BoostSettings,
+    ) -> None:
+        """Take `target` and `offset` as (rows, outputs)."""
+        rows, weights = _distinct_rows(
+            inputs, [target] if offset is None else [target, offset], weights
+        )
+        self.settings, self.inputs, self.weights = settings, inputs.take(rows), weights
+        kind = (
+            Squared if settings.loss == "squared" else Logistic if target.shape[1] == 1 else Softmax
+        )
+        self.loss: Loss = kind(target[rows].T, weights)
+        self.base = self.loss.base_scores() if offset is None else np.zeros(target.shape[1])
+        start = self.base[:, None] if offset is None else offset[rows].T
+        self.offset: Array = np.ascontiguousarray(start, self.loss.dtype)
+        self.every_row = pack(np.ones(len(rows), bool))
+        self.input_charges = _input_charges(
+            inputs.conditions.columns, inputs.conditions.chain_continues()
+        )
+        self._covers: dict[int, Words] = {}
+
+    @property
+    def n_rows(self) -> int:
+        """The number of distinct rows."""
+        return len(self.weights)
+
+    def cover(self, literal: int) -> Words:
+        """Give the rows where a literal holds."""
+        if literal not in self._covers:
+            cover = pack(self.inputs.flags(literal >> 1))
+            self._covers |= {literal & ~1: cover, literal | 1: cover ^ self.every_row}
+        return self._covers[literal]
+
+    def candidate(self, basis: str, literals: Sequence[int]) -> Candidate:
+        """Make a candidate from its literals."""
+        covers = np.array([self.cover(literal) for literal in literals], np.uint64)
+        cover = combine(basis, covers.reshape(-1, len(self.every_row)), self.every_row)
+        return Candidate(basis, tuple(sorted(literals)), cover)
+
+    def split(self, cover: Words) -> bytes:
+        """Give a key that a cover shares with its complement, which adds the same to a model."""
+        return (cover ^ self.every_row if int(cover[0]) & 1 else cover).tobytes()
+
+    def design(self, candidates: Sequence[Candidate]) -> Array:
+        """Give the (candidates, rows) matrix of 0 and 1."""
+        covers = np.array([c.cover for c in candidates], np.uint64).reshape(-1, len(self.every_row))
+        return unpack(covers, self.n_rows).astype(self.loss.dtype)
+
+    def charge(self, candidate: Candidate) -> float:
+        """Give about the logarithm of the number of candidates like this one, in nats."""
+        order = len(candidate.literals)
+        if not order:
+            return 0.0
+        choices = sum(self.input_charges[literal >> 1] for literal in candidate.literals)
+        has_signs = candidate.basis != "xor" and self.settings.negations and order > 1
+        spread = max(
+            math.log(order), choices - math.lgamma(order + 1)
+        ) + has_signs * order * math.log(2)
+        return self.settings.charge * (_CHARGE_PER_TERM + float(spread))
+
+    def model(
+        self, candidates: Sequence[Candidate], weights: Floats, stand_in: float | None = None
+    ) -> TermModel:
+        """Describe candidates with (outputs, 1 + terms) weights; a support stands in by default."""
+        supports = self.design(candidates) @ self.weights / self.weights.sum()
+        terms = tuple(map(self._term, candidates, weights.T[1:], supports))
+        stand_ins = supports if stand_in is None else np.full(len(terms), stand_in)
+        return TermModel(terms, weights[:, 0].copy(), stand_ins)
+
+    def _term(self, candidate: Candidate, weights: Floats, support: float) -> Term:
+        conditions, literals = self.inputs.conditions, candidate.literals
+        inputs = tuple(literal >> 1 for literal in literals)
+        return Term(
+            candidate.basis,
+            inputs,
+            tuple(literal >> 1 for literal in literals if literal & 1),
+            coefficient=float(-max(weights, key=abs) / 2),
+            columns=tuple(sorted({int(conditions.columns[index]) for index in inputs})),
+            conditions=tuple(
+                conditions.text(self.inputs.schema, i >> 1, bool(i & 1)) for i in literals
+            ),
+            support=float(support),
+            weights=tuple(weights.tolist()),
+        )
+
+
+def _distinct_rows(
+    inputs: BooleanInputs, extras: list[Array], weights: Floats | None
+) -> tuple[Integers, Floats]:
+    """Give one row for each 64-bit hash of codes and extras, in hash order, and its weight."""
+    codes, numbers = inputs.codes, np.hstack(extras, dtype=np.float64).view(np.uint64)
+    n_columns = len(inputs.schema.columns)
+    salts = (
+        np.random.default_rng(0).integers(2**64, size=n_columns + numbers.shape[1], dtype=np.uint64)
+        | 1
+    )
+    if isinstance(codes, SparseCodes):
+        hashes = codes.others.astype(np.uint64) @ salts[:n_columns]
+    else:
+        hashes = np.einsum("c,cr->r", salts[:n_columns], codes.dense(), dtype=np.uint64)
+    mixed = (numbers ^ numbers >> 32) * salts[n_columns:]
+    hashes += ((mixed ^ mixed >> 29) * salts[n_columns:]).sum(axis=1)
+    _, rows, groups = np.unique(hashes, return_index=True, return_inverse=True)
+    return rows, np.bincount(groups, weights).astype(np.float64)
+
+
+def _input_charges(columns: Integers, continues: Array) -> Floats:
+    """Charge for choosing a column and then an input of it; a chain's thresholds are much alike."""
+    sizes = np.bincount(columns)
+    in_chain = continues | np.roll(continues, 1)
+    within = np.log(sizes[columns]) * np.where(in_chain, 0.6, 1.0)
+    return np.asarray(math.log(max(1, np.count_nonzero(sizes))) + within)
