@@ -36,7 +36,7 @@ def test_log():
 
 def test_sum_vectors():
     table, offsets, out = rng.random(40), np.array([9, 0, 8, 20, 3], np.uint32), np.zeros(6)
-    njit(lambda t, o, out: sum_vectors(t, 2, o, 1, 4, out, 1, 4))(table, offsets, out)
+    njit(lambda t, o, out: sum_vectors(t, (1,), o, 1, 4, out, (0,), 1, 4))(table, offsets, out)
     assert_allclose(out, [0, *(table[2:6] + table[10:14] + table[22:26]), 0])
 
 

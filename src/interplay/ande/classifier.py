@@ -250,11 +250,11 @@ class AnDEClassifier(CountingClassifier):
         return Scorer(
             estimates,
             min(self.n, estimates.structure.order),
-            selection and selection.parents,
+            None if selection is None else selection.parents,
             self._weigher(estimates),
             self.combine == "posterior",
             None if self.subsumption is None else Subsumptions(estimates, self.subsumption),
-            moments and GaussianChildren(moments, estimates, numeric, in_use),
+            None if moments is None else GaussianChildren(moments, estimates, numeric, in_use),
         )
 
     def _weigher(self, estimates: Estimates) -> Weigher | None:
@@ -281,7 +281,7 @@ class AnDEClassifier(CountingClassifier):
                 fits = mask.shape == (self.n_features_in_,) and mask.dtype == bool
                 require(fits, "The selection does not fit the columns.")
         if log_weights is not None:
-            n_sets = len(self._tally.counts.layout.structure.sets)
+            n_sets = len(self._tally.structure.sets)
             fits = isinstance(log_weights, np.ndarray) and log_weights.shape == (n_sets,)
             require(
                 fits and log_weights.dtype == float and np.isfinite(log_weights).all(),

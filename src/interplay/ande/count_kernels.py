@@ -164,23 +164,22 @@ def derive_cells(
     hold partial sums, never negative, until their own axis overwrites them.
     """
     for table in chosen:
-        outer, inner = 1, k
-        for column in tables[table]:
-            inner *= extents[column]
-        for axis, column in enumerate(tables[table]):
-            size = extents[column]
-            inner //= size
-            if column >= 0 and omitted[column] < size:
-                smaller = starts[smaller_tables[table, axis]]
-                for block in range(outer):
-                    first = starts[table] + block * size * inner
-                    target = np.uint64(first + omitted[column] * inner)
-                    total = np.uint64(smaller + block * inner)
-                    for cell in range(np.uint64(inner)):
-                        rest = np.float64(dense[total + cell]) + dense[target + cell]
-                        for value in range(size):
-                            rest -= dense[np.uint64(first + value * inner) + cell]
-                        dense[target + cell] = rest
+        outer = 1
+        for axis in range(tables.shape[1]):
+            column, inner = tables[table, axis], k
+            for later in range(axis + 1, tables.shape[1]):
+                inner *= extents[tables[table, later]]
+            size, is_omitted = extents[column], column >= 0 and omitted[column] < extents[column]
+            first, smaller = starts[table], starts[smaller_tables[table, axis]]
+            offset, along = omitted[column] * inner, 0
+            for cell in range(outer * inner if is_omitted else 0):  # One loop, as both are short.
+                rest, at = np.float64(dense[np.uint64(smaller + cell)]), first
+                while at < first + size * inner:
+                    rest -= dense[np.uint64(at)] if at != first + offset else 0
+                    at += inner
+                dense[np.uint64(first + offset)] = rest
+                along = along + 1 if along + 1 < inner else 0
+                first += 1 if along else 1 + (size - 1) * inner
             outer *= size
 
 

@@ -58,7 +58,7 @@ def _count_dense_codes(
         addresses = layout.addresses(np.array([table]), axes, rows.classes)
         return _tally(addresses, rows.weights, dense.dtype)
 
-    return run_tasks(list_entries, np.flatnonzero(~layout.is_dense), threads)
+    return run_tasks(list_entries, np.flatnonzero(~layout.is_dense).tolist(), threads)
 
 
 def _suits_bitsets(rows: Rows, layout: Layout) -> Booleans:

@@ -71,7 +71,7 @@ class Counts(Record):
     @cached_property
     def first_value(self) -> Integers:
         """Where each column's codes start in `value_counts`, and where the last one's end."""
-        return np.r_[0, np.cumsum(self.layout.sizes)]
+        return np.append(0, np.cumsum(self.layout.sizes))
 
     @cached_property
     def value_counts(self) -> Floats:
@@ -222,7 +222,7 @@ def never_counted() -> InputError:
 def sum_entries(
     entries: list[tuple[Integers, Array]], dtype: np.dtype[np.generic]
 ) -> tuple[Integers, Array]:
-    """Join lists of addresses and counts into one, sorted and without repeats, emptying the list."""
+    """Join lists of addresses and counts into one, sorted and without repeats; empty the list."""
     keys = np.concatenate([np.empty(0, np.int64), *(keys for keys, _ in entries)])
     values = np.concatenate([np.empty(0, dtype), *(values for _, values in entries)])
     entries.clear()
@@ -254,4 +254,5 @@ def _chunks(items: Integers, lengths: Integers) -> list[Integers]:
 
 def _ranges(starts: Integers, lengths: Integers) -> Integers:
     """Concatenate ``range(start, start + length)`` for each pair."""
-    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
+    shifts = np.repeat(starts - (np.cumsum(lengths) - lengths), lengths)
+    return np.asarray(shifts + np.arange(len(shifts)))

@@ -201,7 +201,7 @@ def _log_conditionals(
             if values[question, context] >= n_values:
                 for y in range(k):
                     estimates[question * width + context * k + y] = 0
-    return estimates.reshape(len(children), width)
+    return levels[len(levels) - 1 :].reshape(len(children), width)
 
 
 @kernel

@@ -75,6 +75,7 @@ class Estimates:
         self.n_values = self.n_codes * ((self.n_seen > 1) & in_use)
         self.children = np.flatnonzero((self.n_values > 0) & are_children)
         self.n_contexts = np.append(self.n_values, 1.0)[self.structure.sets].prod(axis=1)
+        self._all_zero_joints: dict[int, Floats] = {}
 
     @cached_property
     def model(self) -> Model:
@@ -124,17 +125,37 @@ class Estimates:
 
     def slab_sizes(self, sets: Integers, held_out: bool) -> Floats:
         """Give the number of floats that tabulating each set takes."""
-        return self.n_contexts[sets] * self._context_size(held_out)
+        return np.asarray(self.n_contexts[sets] * self._context_size(held_out))
 
     def tabulate(self, sets: Integers, held_out: bool) -> Slabs:
         """Work out every estimate of some parent sets."""
         store, size = self._store(sets, self.children), self._context_size(held_out)
-        ends = np.cumsum(self.slab_sizes(sets, held_out)).astype(np.int64)
-        starts, values = np.append(0, ends[:-1]), _aligned_zeros(ends[-1])
+        ends = size + np.cumsum(self.slab_sizes(sets, held_out)).astype(np.int64)
+        starts, values = np.append(size, ends[:-1]), _aligned_zeros(ends[-1])
+        values[size - (self.lanes << held_out) : size] = -np.inf
         for parent_set, start, end in zip(sets.tolist(), starts, ends, strict=True):
             slab = values[start:end].reshape(-1, self._first_item[-1] + 1, self.lanes << held_out)
             tabulate(store, self.model, parent_set, *self._items, self._usual, held_out, slab)
+            if self.layout.zero_codes is not None and not held_out:
+                slab[:, -1] = self._all_zero_joints.setdefault(parent_set, slab[:, -1].copy())
         return Slabs(sets, values, starts, size)
+
+    def for_sparse_rows(self, codes: SparseCodes, sets: Integers) -> "Estimates":
+        """Give estimates that score these sets alike, but tabulate only columns that the rows use.
+
+        That needs each set's joints for a row of zeros, which the first tabulation leaves behind.
+        """
+        is_used = np.zeros(len(self.n_values), bool)
+        is_used[codes.others.indices] = True
+        is_ready = all(parent_set in self._all_zero_joints for parent_set in sets.tolist())
+        if not is_ready or is_used[self.children].all():
+            return self
+        is_used &= np.diff(self._first_item) > 0
+        narrow = Estimates(
+            self.counts, self.missing_codes, self.smoothing, self.n_values > 0, is_used
+        )
+        narrow._all_zero_joints = self._all_zero_joints
+        return narrow
 
     def list_items(self, rows: Rows) -> Items:
         """Prepare a block of rows for `look_up`."""
@@ -190,7 +211,7 @@ class Estimates:
         """Give the training weight of codes whose first axis is the column."""
         first, sizes = self.counts.first_value[:-1], self.layout.sizes
         weights = self.counts.value_counts[first + np.minimum(codes.T, sizes - 1)]
-        return np.asarray((weights * (codes.T < sizes)).T)
+        return np.asarray((weights * (sizes > codes.T)).T)
 
     def _count_seen(self) -> Integers:
         """Count the values that each column has had, and has not forgotten."""

@@ -51,7 +51,7 @@ class Node:
 
 
 class FeatingClassifier(MetaEstimatorMixin, TableClassifier):
-    """Let local models vote: one tree for each subset of `level` columns, with models at its leaves.
+    """Let local models vote: a tree for each subset of `level` columns, with models as leaves.
 
     A tree splits on its columns in order of information gain, a numeric one at its best cut.
     Unlike bagging, this improves stable learners such as support vector machines.
@@ -171,7 +171,9 @@ class _Grower:
         if not isinstance(column, NumericColumn):
             return _entropy(table).sum().round(9), Split(index, column.n_values, None)
         below = np.cumsum(table[:-1], axis=0)
-        left = (_entropy(below) + _entropy(below[-1] - below) + _entropy(table[-1:])).round(9)
+        left = np.round(
+            np.add(_entropy(below), _entropy(below[-1] - below)) + _entropy(table[-1:]), 9
+        )
         best = np.flatnonzero(left == left.min())
         # Empty bins tie; the cut goes in the middle of that gap.
         gap = best[below[best].sum(axis=1) == below[best[0]].sum()]
@@ -187,7 +189,7 @@ class _Grower:
         return model.fit(LeafInputs.take(self.prepared, rows), self.classes[rows], **options)
 
 
-def _entropy(counts: Floats) -> Floats:
+def _entropy(counts: Array) -> Floats:
     """Give each row's total times its entropy."""
     totals = counts.sum(axis=1)
     return np.asarray(xlogy(totals, totals) - xlogy(counts, counts).sum(axis=1))

@@ -79,7 +79,7 @@ class Moments:
                 contexts = np.add.outer(contexts * new.sizes[parent], codes[parent]).ravel()
             places.append(first + contexts)
         sums = np.zeros((firsts[-1], 3, new.n_classes, self.sums.shape[3]))
-        sums[np.ix_(np.concatenate(places), range(3), classes)] = self.sums
+        sums[np.ix_(np.concatenate(places), np.arange(3), classes)] = self.sums
         return type(self)(sums)
 
     def plus(self, other: Self, sign: int = 1) -> Self:
@@ -114,7 +114,7 @@ class GaussianChildren:
         assert rows.numbers is not None
         k = self._layout.n_classes
         is_known = ~np.isnan(rows.numbers) & self._in_use
-        is_known &= rows.codes.dense(self.columns).T != self._skip_codes
+        is_known &= self._skip_codes != rows.codes.dense(self.columns).T
         numbers, removed = np.where(is_known, rows.numbers, 0), np.zeros((len(rows), k))
         if rows.removed is not None:
             removed[np.arange(len(rows)), rows.classes] = rows.removed

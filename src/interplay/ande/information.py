@@ -13,7 +13,7 @@ _LEAST_WEIGHT = 1e-12
 
 
 def rank_columns(counts: Counts, limits: Integers) -> Integers:
-    """Order the columns by their information about the class; codes from `limits` up are missing."""
+    """Order the columns by their information about the class; codes from `limits` are missing."""
     return _rank_tables(counts, counts.layout.structure.tables_of_width(1), limits)
 
 
@@ -58,10 +58,10 @@ def conditional_information(estimates: Estimates) -> Floats:
 
 def _information(
     owners: Integers, first: Integers, second: Integers, strata: Integers, weights: Floats
-) -> Floats:
+) -> Array:
     """Sum N log(N N(stratum) / (N(first) N(second))) over each owner's cells."""
 
-    def totals(groups: Integers) -> Floats:
+    def totals(groups: Integers) -> Array:
         inverse = np.unique(groups, return_inverse=True)[1]
         return np.bincount(inverse, weights)[inverse]
 
@@ -104,7 +104,7 @@ class SetInformation:
                 rest, kept = self._terms(parent_set, counts, removed)
                 lessened = self._terms(parent_set, (counts - removed).clip(0), removed)[1]
                 values[index, group] = rest + kept.sum() + (lessened - kept)[places[group]]
-        return np.log(values.clip(_LEAST_WEIGHT))
+        return np.asarray(np.log(values.clip(_LEAST_WEIGHT)))
 
     def _known_cells(self, parent_set: int) -> tuple[Integers, Floats]:
         """Give the occupied contexts without a missing parent, and their class counts."""

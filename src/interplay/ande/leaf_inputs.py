@@ -36,14 +36,14 @@ class LeafInputs:
     def of(cls, estimator: Any, schema: Schema, frame: Frame, weights: Floats) -> Self:
         """Learn the means from the training rows."""
         means = np.zeros(len(schema.columns))
-        for index in np.flatnonzero(schema.encoder.takes_numbers):
+        for index in np.flatnonzero(schema.encoder.takes_numbers).tolist():
             values = _numbers(frame, schema, index)
             if (is_known := np.isfinite(values)).any():
                 means[index] = np.average(values[is_known], weights=weights[is_known])
         return cls(estimator, schema, means)
 
     def new_estimator(self) -> Any:
-        """Clone the estimator; ours are told the column types, which a small leaf would misjudge."""
+        """Clone the estimator; ours are told the column types, which a leaf would misjudge."""
         leaf = clone(self.estimator)
         if isinstance(leaf, TableEstimator) and str(getattr(leaf, "categorical", "")) == "auto":
             leaf.set_params(categorical=np.flatnonzero(~self.schema.encoder.is_binned).tolist())

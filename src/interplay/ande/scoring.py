@@ -21,11 +21,12 @@ from interplay.runtime.threads import run_tasks, spans
 # From parent sets and a block of rows to log weights that broadcast to (sets, rows).
 Weigher: TypeAlias = Callable[[Integers, Rows], Floats]
 
-_PIECE_SETS = 64
+_PIECE_SETS = 32
 _PIECE_FLOATS = 1 << 21
 _STAGE_FLOATS = 1 << 23  # Slabs alive at one time; a model within this keeps them between calls.
 _SLAB_FLOATS = 1 << 25
-_BLOCK_FLOATS = 1 << 17
+_BATCH_FLOATS = 1 << 22
+_BLOCK_FLOATS = 1 << 18
 _BLOCK_CELLS = 1 << 22
 
 
@@ -88,8 +89,8 @@ class Scorer:
         """The parent sets in use, by order, up to the highest order that has any."""
         by_order = [self.estimates.sets_of_order(order) for order in range(self.order + 1)]
         if self.are_parents is not None:
-            allowed = np.append(self.are_parents, True)[self.estimates.structure.sets].all(axis=1)
-            by_order = [sets[allowed[sets]] for sets in by_order]
+            allowed = np.append(self.are_parents, True)[self.estimates.structure.sets]
+            by_order = [sets[allowed[sets].all(axis=1)] for sets in by_order]
         return [sets for sets in by_order if len(sets)]
 
     @property
@@ -100,25 +101,18 @@ class Scorer:
     def log_scores(self, rows: Rows, threads: int = 1, order: int | None = None) -> Floats:
         """Give (rows, classes) log-probabilities, each row up to a constant."""
         order = self.top if order is None else min(order, self.top)
-        stages = self._stages(order, rows, threads)
+        if isinstance(rows.codes, SparseCodes) and rows.removed is None and not self.subsumptions:
+            estimates = self.estimates.for_sparse_rows(rows.codes, self.sets[order])
+            if estimates is not self.estimates and self._slab_floats[order] > _STAGE_FLOATS:
+                return replace(self, estimates=estimates).log_scores(rows, threads, order)
         scores = np.empty((len(rows), self.estimates.n_classes))
-        if order in self._kept_pieces and self._can_keep(order, rows):
-            (pieces,) = stages
-
-            def score(block: slice) -> None:  # Start to finish, while the block is in cache.
-                average = Average(block.stop - block.start, self.estimates.lanes)
-                for joints in self._joints(pieces, rows.take(block)):
-                    average.add(joints)
-                scores[block] = average.logs(scores.shape[1])
-
-            run_tasks(score, self._blocks(pieces, rows, threads), threads)
+        if rows.removed is None and self._slab_floats[order] <= _STAGE_FLOATS:
+            self._score_by_block(self._kept(order, threads), rows, scores, threads)
         else:
-            average = Average(len(rows), self.estimates.lanes)
-            with Progress("Scoring", len(self.sets[order])) as progress:
-                for pieces in stages:
-                    self._add(pieces, rows, average, threads)
-                    progress.advance(sum(len(piece.sets) for piece in pieces))
-            scores = average.logs(scores.shape[1])
+            with Progress("Scoring", len(self.sets[order]) * len(rows)) as progress:
+                for batch in spans(len(rows), _BATCH_FLOATS // self.estimates.lanes):
+                    part = rows.take(batch)
+                    scores[batch] = self._score_by_stage(self.sets[order], part, threads, progress)
         return self._fall_back(scores, rows, threads, order - 1)
 
     def staged_log_scores(
@@ -186,20 +180,36 @@ class Scorer:
             scores[stranded] = self.log_scores(rows.take(stranded), threads, order)
         return scores
 
-    def _can_keep(self, order: int, rows: Rows) -> bool:
-        return rows.removed is None and self._slab_floats[order] <= _STAGE_FLOATS
-
     @cached_property
     def _slab_floats(self) -> list[float]:
         return [self.estimates.slab_sizes(sets, held_out=False).sum() for sets in self.sets]
 
-    def _stages(self, order: int, rows: Rows, threads: int) -> Iterator[list[Piece]]:
-        if not self._can_keep(order, rows):
-            return self._tabulate(self.sets[order], rows, threads)
+    def _kept(self, order: int, threads: int) -> list[Piece]:
         if order not in self._kept_pieces:
             stages = self._tabulate(self.sets[order], None, threads)
             self._kept_pieces[order] = [piece for pieces in stages for piece in pieces]
-        return iter([self._kept_pieces[order]])
+        return self._kept_pieces[order]
+
+    def _score_by_block(self, pieces: list[Piece], rows: Rows, out: Floats, threads: int) -> None:
+        """With every slab at hand, take each block of rows from start to finish."""
+
+        def score(block: slice) -> None:
+            average = Average(block.stop - block.start, self.estimates.lanes)
+            for joints in self._joints(pieces, rows.take(block)):
+                average.add(joints)
+            out[block] = average.logs(out.shape[1])
+
+        run_tasks(score, self._blocks(pieces, rows, threads), threads)
+
+    def _score_by_stage(
+        self, sets: Integers, rows: Rows, threads: int, progress: Progress
+    ) -> Floats:
+        """With room for only some slabs, take all the rows through each stage in turn."""
+        average = Average(len(rows), self.estimates.lanes)
+        for pieces in self._tabulate(sets, rows, threads):
+            self._add(pieces, rows, average, threads)
+            progress.advance(len(rows) * sum(len(piece.sets) for piece in pieces))
+        return average.logs(self.estimates.n_classes)
 
     def _tabulate(self, sets: Integers, rows: Rows | None, threads: int) -> Iterator[list[Piece]]:
         """Prepare sets a stage at a time, tabulating those for which that is the lesser work."""

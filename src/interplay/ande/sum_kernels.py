@@ -41,46 +41,43 @@ def sum_slabs(
     own_classes: Integers,
     joints: Floats,
 ) -> None:
-    """Set (sets, rows, lanes) `joints` from flat slabs; -inf where a parent is missing.
+    """Set (sets, rows, lanes) `joints` from flat slabs.
 
+    The first context in `slabs` sums to -inf, and serves the rows in which a parent is missing.
     `parents` is (sets, order) and indexes `parent_codes` and `n_values`. Each line of `bounds`
     holds a row and its start and stop in `offsets`; sorted by length, they make the innermost
-    loop predictable. If `own_classes` is not empty, the slabs have held-out lanes too, and each
-    row takes its own class from there.
+    loop predictable, and four sets share each run of it. If `own_classes` is not empty, the slabs
+    have held-out lanes too, and each row takes its own class from there.
     """
     n_sets, n_rows, lanes = joints.shape
-    out, contexts = joints.reshape(-1), np.empty(n_rows, np.int64)
-    for index in range(n_sets):
-        contexts[:] = 0
-        for parent in parents[index]:
-            limit = n_values[parent]
-            for row in range(n_rows if parent >= 0 else 0):
-                code = parent_codes[np.uint64(parent), row]
-                contexts[row] = contexts[row] * limit + code if code < limit else -limit
+    out, starts = joints.reshape(-1), np.empty((4, n_rows), np.int64)
+    for group in range(0, n_sets, 4):
+        sets = np.minimum(np.arange(group, group + 4), n_sets - 1)
+        for slot, index in enumerate(sets):
+            contexts, first = starts[slot], slab_starts[index]
+            contexts[:] = 0
+            for parent in parents[index]:
+                limit = n_values[parent]
+                for row in range(n_rows if parent >= 0 else 0):
+                    code = parent_codes[np.uint64(parent), row]
+                    contexts[row] = contexts[row] * limit + code if code < limit else -limit
+            for row in range(n_rows):
+                contexts[row] = first + contexts[row] * context_size if contexts[row] >= 0 else 0
+        a, b, c, d = sets * (n_rows * lanes)
         for line in range(n_rows):
-            row, start, stop = bounds[line, 0], bounds[line, 1], bounds[line, 2]
-            context, at = contexts[np.uint64(row)], (index * n_rows + row) * lanes
-            if context < 0:
-                for lane in range(lanes):
-                    out[at + lane] = -np.inf
-                continue
-            base, lane = slab_starts[index] + context * context_size, 0
+            row, start, stop = np.uint64(bounds[line, 0]), bounds[line, 1], bounds[line, 2]
+            bases = starts[0, row], starts[1, row], starts[2, row], starts[3, row]
+            at = bounds[line, 0] * lanes
+            places = a + at, b + at, c + at, d + at
             if lanes == 2:
-                sum_vectors(slabs, base, offsets, start, stop, out, at, 2)
-            elif lanes == 4:
-                sum_vectors(slabs, base, offsets, start, stop, out, at, 4)
-            else:
-                while lane + 16 <= lanes:
-                    sum_vectors(slabs, base + lane, offsets, start, stop, out, at + lane, 16)
-                    lane += 16
-                if lanes & 8:
-                    sum_vectors(slabs, base + lane, offsets, start, stop, out, at + lane, 8)
-                    lane += 8
-                if lanes & 4:
-                    sum_vectors(slabs, base + lane, offsets, start, stop, out, at + lane, 4)
+                sum_vectors(slabs, bases, offsets, start, stop, out, places, 0, 2)
+            if lanes & 4:
+                sum_vectors(slabs, bases, offsets, start, stop, out, places, lanes - 4, 4)
+            for block in range(lanes >> 3):
+                sum_vectors(slabs, bases, offsets, start, stop, out, places, 8 * block, 8)
             if len(own_classes):
-                own = own_classes[np.uint64(row)]
-                sum_vectors(slabs, base + lanes + own, offsets, start, stop, out, at + own, 1)
+                upper = bases[0] + lanes, bases[1] + lanes, bases[2] + lanes, bases[3] + lanes
+                sum_vectors(slabs, upper, offsets, start, stop, out, places, own_classes[row], 1)
 
 
 @kernel

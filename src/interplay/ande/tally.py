@@ -30,6 +30,11 @@ class Tally:
     counts: Counts
     moments: Moments | None = None
 
+    @property
+    def structure(self) -> Structure:
+        """The parent sets and their tables."""
+        return self.counts.layout.structure
+
     @classmethod
     def of(
         cls, rows: Rows, schema: Schema, structure: Structure, demand: Demand, threads: int
@@ -62,9 +67,8 @@ class Tally:
     def plus(self, other: Self, budget: int) -> Self:
         """Add another tally of the same structure, aligning categories and classes by label."""
         schema = self.schema.merged(other.schema)
-        top_sets = (tally.counts.layout.structure.top_sets for tally in (self, other))
         require(
-            np.array_equal(*top_sets),
+            np.array_equal(self.structure.top_sets, other.structure.top_sets),
             "The models have different parent sets; fit both with the same n, max_parents, "
             "max_parent_sets and random_state.",
         )

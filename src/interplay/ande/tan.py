@@ -109,7 +109,7 @@ class TANClassifier(CountingClassifier):
 
     def _check_state(self) -> None:
         super()._check_state()
-        shape = self._tally.counts.layout.structure.top_sets.shape
+        shape = self._tally.structure.top_sets.shape
         require(shape == (self.n_features_in_, 1), "The counts are not those of a TAN.")
 
 

@@ -69,52 +69,63 @@ def _compiled_log(x: float) -> Callable[[float], Any]:
 
 def _plain_sum(
     table: Floats,
-    base: int,
+    bases: tuple[int, ...],
     offsets: Array,
     start: int,
     stop: int,
     out: Floats,
-    at: int,
+    places: tuple[int, ...],
+    lane: int,
     width: int,
 ) -> None:
-    """Set ``out[at:][:width]`` to the sum of ``table[base + offset:][:width]``.
+    """For each base and place, set ``out[place]`` to the sum of ``table[base + offset]``.
 
-    The offsets are ``offsets[start:stop]``, of uint32. All arrays are flat and contiguous, and in
-    a kernel `width` has to be a literal: the sum then stays in one vector register.
+    That is done for `width` neighbouring floats at once, from `lane` on. The offsets are
+    ``offsets[start:stop]``, of uint32, and all arrays are flat and contiguous. In a kernel `width`
+    has to be a literal; each sum then stays in a vector register.
     """
-    firsts = base + offsets[start:stop].astype(np.int64)
-    out[at : at + width] = table[firsts[:, None] + np.arange(width)].sum(axis=0)
+    lanes = lane + np.arange(width)
+    for base, place in zip(bases, places, strict=True):
+        out[place + lanes] = table[base + offsets[start:stop, None].astype(int) + lanes].sum(axis=0)
 
 
 @intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
 def _compiled_sum(
     _: Any,
     table: Any,
-    base: Any,
+    bases: Any,
     offsets: Any,
     start: Any,
     stop: Any,
     out: Any,
-    at: Any,
+    places: Any,
+    lane: Any,
     width: Any,
 ) -> Any:
     index = types.int64
-    signature = types.void(table, index, offsets, index, index, out, index, width)
+    signature = types.void(table, bases, offsets, index, index, out, places, index, width)
     vector = ir.VectorType(ir.DoubleType(), width.literal_value)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        def address(array: int, position: Any) -> Any:
-            data = context.make_array(signature.args[array])(context, builder, values[array]).data
-            return builder.gep(data, [position])
+        table, offsets, out = (
+            context.make_array(signature.args[i])(context, builder, values[i]).data
+            for i in (0, 2, 5)
+        )
+        bases, places = (cgutils.unpack_tuple(builder, values[i]) for i in (1, 6))
+        start, stop, lane = values[3], values[4], values[7]
 
-        total = cgutils.alloca_once_value(builder, vector(None))
-        first = address(0, values[1])
-        with cgutils.for_range(builder, values[4], start=values[3]) as loop:
-            offset = builder.zext(builder.load(address(2, loop.index)), ir.IntType(64))
-            source = builder.bitcast(builder.gep(first, [offset]), vector.as_pointer())
-            builder.store(builder.fadd(builder.load(total), builder.load(source, align=8)), total)
-        target = builder.bitcast(address(5, values[6]), vector.as_pointer())
-        builder.store(builder.load(total), target, align=8)
+        def vector_at(data: Any, position: Any) -> Any:
+            return builder.bitcast(builder.gep(data, [position]), vector.as_pointer())
+
+        firsts = [builder.gep(table, [builder.add(base, lane)]) for base in bases]
+        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in bases]
+        with cgutils.for_range(builder, stop, start=start) as loop:
+            offset = builder.zext(builder.load(builder.gep(offsets, [loop.index])), lane.type)
+            for first, total in zip(firsts, totals, strict=True):
+                term = builder.load(vector_at(first, offset), align=8)
+                builder.store(builder.fadd(builder.load(total), term), total)
+        for place, total in zip(places, totals, strict=True):
+            builder.store(builder.load(total), vector_at(out, builder.add(place, lane)), align=8)
 
     return signature, emit
 
