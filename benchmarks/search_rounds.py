@@ -61,7 +61,10 @@ def main():
     rows, ratios = [], []
     for path in sorted(p for name in arguments.sets for p in arguments.folder.glob(f"{name}.arff")):
         X, y = paper_encoding(path)
-        ours, baseline, nodes = np.array([*boost(X, y, arguments.time_limit)]).T
+        if not (rounds := list(boost(X, y, arguments.time_limit))):
+            rows.append([path.stem, X.shape[1], 0, *[""] * 4])
+            continue
+        ours, baseline, nodes = np.array(rounds).T
         ratios += list(baseline / ours)
         seconds = f"{baseline.sum():.3g}", f"{ours.sum():.3g}"
         ratio = f"{geometric_mean(baseline / ours):.1f}"

@@ -17,8 +17,10 @@ from interplay.runtime.errors import InputError, InterplayWarning
 
 # Each is a function in the module of the same name, in the order that --help lists them.
 COMMANDS: list[str] = [
+    "demo",
     "fit",
     "predict",
+    "search",
     "show",
     "update",
     "forget",

@@ -97,10 +97,9 @@ class Binarizer(TransformerMixin, TableEstimator):
 
     def transform(self, X: TableLike) -> Any:
         """Give the inputs as bytes: an array, or a CSR array if X is sparse."""
-        frame = self._read_frame(X)
-        codes = self.schema_.encode(frame, self._threads)
-        matrix = BooleanInputs(self.schema_, self.conditions_, codes).matrix()
-        return matrix if isinstance(codes, SparseCodes) else matrix.toarray()
+        inputs = self._inputs(X)
+        matrix = inputs.matrix()
+        return matrix if isinstance(inputs.codes, SparseCodes) else matrix.toarray()
 
     @property
     def input_columns_(self) -> Array:
@@ -113,6 +112,11 @@ class Binarizer(TransformerMixin, TableEstimator):
         schema = self.schema_ if input_features is None else self._renamed(list(input_features))
         texts = [self.conditions_.text(schema, index) for index in range(len(self.conditions_))]
         return np.array(texts, dtype=object)
+
+    def _inputs(self, X: TableLike) -> BooleanInputs:
+        frame = self._read_frame(X)
+        codes = self.schema_.encode(frame, self._threads)
+        return BooleanInputs(self.schema_, self.conditions_, codes)
 
     def _renamed(self, names: list[str]) -> Schema:
         columns = self.schema_.columns

@@ -21,6 +21,8 @@ _SMALL_WORK = 2 * 10**7
 _PRUNABLE_INPUTS = 48
 # Once random trials should have met any better parity this often, more of them are pointless.
 _ENOUGH_HITS = 20
+_FIRST_TRIALS = 6  # Enough to expose a strong parity, which makes the decoder's proof cheap.
+_HEAD_START = 10**6  # Keeps a method with a small share from starting until others have failed.
 
 
 @dataclass
@@ -60,7 +62,8 @@ def _portfolio(problem: Problem, search: Search) -> Steps:
     if problem.n_inputs <= _PRUNABLE_INPUTS:
         runners.append(_Runner(transform(problem, search), transform_work(problem)))
     yield next(enumeration.steps)
-    yield next(trials.steps)
+    while decoder.trials < min(_FIRST_TRIALS, transform_work(problem) / decoder.trial_work / 200):
+        yield next(trials.steps)
     floor = math.nan
     while True:
         if search.leaders.floor != floor:
@@ -73,7 +76,7 @@ def _portfolio(problem: Problem, search: Search) -> Steps:
             favourite.share = 1.0
         elif problem.n_inputs > _PRUNABLE_INPUTS and _is_settled(decoder, search):
             return
-        runner = min(runners, key=lambda runner: (runner.done + search.step_work) / runner.share)
+        runner = min(runners, key=lambda runner: (runner.done + _HEAD_START) / runner.share)
         step = next(runner.steps)
         runner.done += step.work
         yield step

@@ -84,7 +84,7 @@ class Beam:
     def propose(
         self, residual: Residual, ridge: float, dispersion: float, members: list[Candidate]
     ) -> list[Candidate]:
-        """Give the best few terms of each order, with refinements of some `members` of the model."""
+        """Give the best few terms of each order, and refinements of some `members` of the model."""
         training, settings = self._training, self._training.settings
         sampled, root = pack(residual.rows), np.zeros(training.inputs.n_inputs + 1, int)
         parents = [Candidate("and", (), training.every_row)]

@@ -1,8 +1,9 @@
 """Boost a small additive model of terms: propose, choose, refit, prune, and stop unprompted.
 
-The aim is the penalised loss plus a charge for each term, about the logarithm of the number of
-candidates like it. At the full charge, pure noise seldom buys a term. Once the model has earned
-well over its charges, the table is known to hold signal, and further terms pay a reduced rate.
+A term is charged about the logarithm of the number of candidates like it, which is what the best
+of them gains by luck. The more terms have already paid their way, the likelier the next is to be
+real, so each gets a growing rebate, as in control of the false discovery rate. A model whose terms
+together never beat their full charges by a clear margin keeps one term at most.
 """
 
 import math
@@ -20,17 +21,18 @@ from interplay.runtime.progress import Progress
 from interplay.spectral.beam import Beam, Residual
 from interplay.spectral.model import TermModel
 from interplay.spectral.proposals import Searcher
-from interplay.spectral.refitting import Fit, refit
+from interplay.spectral.refitting import Fit, penalties, refit
 from interplay.spectral.selection import choose
 from interplay.spectral.training import BoostSettings, Candidate, Training
 from interplay.spectral.wording import plainest
 
 __all__ = ["BoostSettings", "boost"]
 
-_LOWEST_RATE = 0.4
-_SURPLUS_SCALE = 8.0  # Nats of surplus over which the rate falls most of the way.
+_CONVINCING = 4.0  # That margin, in nats.
+_REBATE = 2.5  # Times the logarithm of the number of terms,
+_MOST_REBATE = 0.85  # up to this share of the charge for a single input.
 _ROUGH, _FINE = 0.05, 1e-4  # Tolerances of a refit, in nats: between rounds, and at the end.
-_PRUNE_MARGIN = 0.5
+_PRUNE_MARGIN = 0.5  # Nats by which a term must seem to fall short, to be worth a trial refit.
 _OUTPUTS_PER_ROUND = 3
 _REFINED_PER_ROUND = 3
 _KEPT_CANDIDATES = 8
@@ -110,16 +112,18 @@ class _State:
 
 
 class _Booster:
+    """One run. The aim, in nats, is the penalised loss plus the charges, less the rebates."""
+
     def __init__(self, training: Training, deadline: Deadline) -> None:
         self._training, self._settings, self._loss = training, training.settings, training.loss
         self._beam, self._searcher = Beam(training), Searcher(training, deadline)
         self._random = np.random.default_rng(self._settings.seed)
-        n_outputs = len(training.base)
         start = self._loss.at(training.offset + np.zeros_like(self._loss.target))
-        self._dispersion, self._rate = self._loss.dispersion(start, 0), 1.0
-        ones = np.ones((1, training.n_rows), self._loss.dtype)
-        self.state = _State([], [], self._refit(ones, np.zeros((n_outputs, 1))))
-        self._surplus = 0.0
+        self._dispersion = self._loss.dispersion(start, 0)
+        ones: Array = np.ones((1, training.n_rows), self._loss.dtype)
+        self.state = _State([], [], self._refit(ones, np.zeros((len(training.base), 1))))
+        self._surplus = 0.0  # What the terms have gained beyond their full charges.
+        self._is_convinced = not self._settings.charge
         self._rounds = self._failed_exchanges = 0
         self._untried = self._outputs_by_need()  # Outputs not searched since the last success.
         self._waiting: list[Candidate] = []
@@ -128,38 +132,37 @@ class _Booster:
     def run_round(self) -> bool:
         """Try to improve the model once, and say whether another round could help."""
         self._rounds += 1
-        outputs, self._untried = (
-            self._untried[:_OUTPUTS_PER_ROUND],
-            self._untried[_OUTPUTS_PER_ROUND:],
-        )
+        outputs = self._untried[:_OUTPUTS_PER_ROUND]
+        del self._untried[:_OUTPUTS_PER_ROUND]
         was_full = len(self.state.members) >= self._settings.max_terms
-        if self._improve([c for output in outputs for c in self._propose(output)], len(outputs)):
-            self._untried += [o for o in self._outputs_by_need() if o not in self._untried]
-        else:
-            self._failed_exchanges += was_full
-        is_stuck = not self._untried and not was_full
-        if was_full and not self._untried:
-            self._untried = self._outputs_by_need()
-        if is_stuck or self._is_settled():
-            if not self._improve(self._hidden_parities(), 1):
+        improved = self._improve([c for o in outputs for c in self._propose(o)], len(outputs))
+        self._failed_exchanges += was_full and not improved
+        is_hopeless = not self._is_convinced and self._surplus < -_CONVINCING
+        is_settled = was_full and self._failed_exchanges >= self._settings.exchanges
+        if is_hopeless or is_settled or not (improved or was_full or self._untried):
+            if not self._improve(self._hidden_parities(), 1) or not self._is_convinced:
                 return False
-            self._untried = self._outputs_by_need()
+            improved = True
+        if improved or not self._untried:
+            self._untried += [o for o in self._outputs_by_need() if o not in self._untried]
         return self._rounds < 3 * self._settings.max_terms + len(self._training.base)
 
     def finish(self) -> TermModel:
-        """Fit the weights closely, and word each term as plainly as the settings allow."""
-        fit = self.state.fit
-        weights = self._refit(fit.design, fit.weights, _FINE).weights.copy()
-        weights[:, 0] += self._training.base
-        return self._training.model(*plainest(self._training, self.state.members, weights))
+        """Shrink and fit the weights closely, and word each term as plainly as allowed."""
+        training = self._training
+        state = self.state if self._is_convinced else self._pruned(self.state, max_terms=1)
+        penalty = penalties(self._ridge, len(state.fit.design))
+        penalty[1:] += self._shrinkage(state)
+        tolerance = _FINE * self._dispersion
+        fit = refit(
+            self._loss, training.offset, state.fit.design, state.fit.weights, penalty, tolerance
+        )
+        weights = np.column_stack([training.base + fit.weights[:, 0], fit.weights[:, 1:]])
+        return training.model(*plainest(training, state.members, weights))
 
     @property
     def _ridge(self) -> float:
-        return self._settings.ridge * self._dispersion / self._loss.prior_variance
-
-    def _is_settled(self) -> bool:
-        is_full = len(self.state.members) >= self._settings.max_terms
-        return is_full and self._failed_exchanges >= self._settings.exchanges
+        return self._training.ridge * self._dispersion / self._loss.prior_variance
 
     def _outputs_by_need(self) -> list[int]:
         needs = np.abs(self.state.fit.point.residual).sum(axis=1)
@@ -190,68 +193,84 @@ class _Booster:
 
     def _improve(self, proposals: list[Candidate], n_outputs: int) -> bool:
         """Add the best of these and of the earlier runners-up, if the aim improves."""
-        training, state = self._training, self.state
-        known = self._refused | {training.split(member.cover) for member in state.members}
-        by_split = {
-            training.split(c.cover): c
-            for c in sorted(proposals + self._waiting, key=training.charge, reverse=True)
-        }
-        candidates = [candidate for split, candidate in by_split.items() if split not in known]
-        if not candidates:
+        state, size = self.state, len(self.state.members)
+        if not (priced := self._new_candidates(proposals + self._waiting)):
             return False
-        design, charges = training.design(candidates), [training.charge(c) for c in candidates]
-        room = max(1, self._settings.max_terms - len(state.members))
-        limit = min(room, n_outputs + int(self._settings.growth * len(state.members)))
-        rated = [self._rate * charge for charge in charges]
-        choice = choose(state.fit, design, rated, self._ridge, self._dispersion, limit)
+        charges, candidates = zip(*priced, strict=True)
+        design = self._training.design(candidates)
+        limit = min(self._settings.max_terms - size, n_outputs + int(self._settings.growth * size))
+        prices = np.array(charges) - self._rebate(size + 1)
+        choice = choose(state.fit, design, prices, self._ridge, self._dispersion, max(1, limit))
         self._waiting = [candidates[index] for index in choice.others[:_KEPT_CANDIDATES]]
         if not choice.taken:
             return False
-        added = [candidates[index] for index in choice.taken]
-        weights = np.hstack([state.fit.weights, np.zeros((len(training.base), len(added)))])
-        fit = self._refit(np.vstack([state.fit.design, design[choice.taken]]), weights)
+        weights = np.pad(state.fit.weights, ((0, 0), (0, len(choice.taken))))
         grown = _State(
-            state.members + added, state.charges + [charges[i] for i in choice.taken], fit
+            state.members + [candidates[index] for index in choice.taken],
+            state.charges + [charges[index] for index in choice.taken],
+            self._refit(np.vstack([state.fit.design, design[choice.taken]]), weights),
         )
-        grown = self._pruned(grown)
-        if not self._aim(grown, self._rate) < self._aim(state, self._rate) - 2 * _ROUGH:
-            self._refused.add(training.split(added[0].cover))
+        grown = self._pruned(grown, self._settings.max_terms)
+        if not self._aim(grown) < self._aim(state) - 2 * _ROUGH:
+            self._refused.add(self._training.split(candidates[choice.taken[0]].cover))
             return False
         self._accept(grown)
         return True
 
-    def _pruned(self, state: _State) -> _State:
-        """Drop terms while there are too many, or while the weakest no longer pays its charge."""
-        while state.members:
-            worth = state.fit.removal_costs() / self._dispersion - self._rate * np.array(
-                state.charges
-            )
-            weakest, is_over = int(worth.argmin()), len(state.members) > self._settings.max_terms
-            if worth[weakest] > -_PRUNE_MARGIN and not is_over:
+    def _new_candidates(self, proposals: list[Candidate]) -> list[tuple[float, Candidate]]:
+        """Price the proposals, and keep the cheapest for each way to split the rows that is new."""
+        training = self._training
+        known = self._refused | {training.split(member.cover) for member in self.state.members}
+        priced = sorted(((training.charge(c), c) for c in proposals), key=lambda pair: -pair[0])
+        by_split = {training.split(pair[1].cover): pair for pair in priced}
+        return [pair for split, pair in by_split.items() if split not in known]
+
+    def _pruned(self, state: _State, max_terms: int) -> _State:
+        """Drop terms while there are too many, or while the weakest no longer pays its way."""
+        while size := len(state.members):
+            worth = state.fit.removal_costs() / self._dispersion - state.charges
+            weakest = int(worth.argmin())
+            if size <= max_terms and worth[weakest] + self._rebate(size) > -_PRUNE_MARGIN:
                 break
+            design = np.delete(state.fit.design, 1 + weakest, axis=0)
             smaller = _State(
                 state.members[:weakest] + state.members[weakest + 1 :],
                 state.charges[:weakest] + state.charges[weakest + 1 :],
-                self._refit(
-                    np.delete(state.fit.design, 1 + weakest, 0), state.fit.weights_without(weakest)
-                ),
+                self._refit(design, state.fit.weights_without(weakest)),
             )
-            if not is_over and self._aim(smaller, self._rate) > self._aim(state, self._rate):
+            if size <= max_terms and self._aim(smaller) > self._aim(state):
                 break
             state = smaller
         return state
 
     def _accept(self, state: _State) -> None:
-        self._surplus += self._aim(self.state, 1.0) - self._aim(state, 1.0)
-        earned = _LOWEST_RATE + (1 - _LOWEST_RATE) * math.exp(
-            -max(0.0, self._surplus) / _SURPLUS_SCALE
-        )
-        self.state, self._rate = state, min(self._rate, earned)
-        self._dispersion = self._loss.dispersion(state.fit.point, len(state.members))
+        self._surplus += self._charged_loss(self.state) - self._charged_loss(state)
+        self.state, size = state, len(state.members)
+        # The charges count each order in which the same few terms could have joined.
+        self._is_convinced |= self._surplus + math.lgamma(min(size, 6) + 1) >= _CONVINCING
+        self._dispersion = self._loss.dispersion(state.fit.point, size)
 
-    def _aim(self, state: _State, rate: float) -> float:
-        return state.fit.objective(self._ridge) / self._dispersion + rate * sum(state.charges)
+    def _shrinkage(self, state: _State) -> Floats:
+        """Give each term the extra ridge that takes the luck of being chosen out of its weight.
 
-    def _refit(self, design: Array, weights: Floats, tolerance: float = _ROUGH) -> Fit:
-        offset = self._training.offset
-        return refit(self._loss, offset, design, weights, self._ridge, tolerance * self._dispersion)
+        The best of many candidates is overrated by about its charge, so a term keeps nearly all
+        its weight if it gains far more than that, and half if it gains no more.
+        """
+        gains, luck = state.fit.removal_costs() / self._dispersion, np.array(state.charges)
+        variances = np.diagonal(state.fit.covariances, axis1=1, axis2=2)[:, 1:]
+        return np.asarray((1 / variances).mean(axis=0) * luck / np.maximum(gains, luck + 1e-12))
+
+    def _rebate(self, position: int) -> float:
+        """Give the rebate for the term that makes the model this long."""
+        most = _MOST_REBATE * self._training.entry_charge
+        return min(self._settings.charge * _REBATE * math.log(position), most)
+
+    def _charged_loss(self, state: _State) -> float:
+        return state.fit.objective(self._ridge) / self._dispersion + sum(state.charges)
+
+    def _aim(self, state: _State) -> float:
+        return self._charged_loss(state) - sum(map(self._rebate, range(1, len(state.members) + 1)))
+
+    def _refit(self, design: Array, weights: Floats) -> Fit:
+        penalty, tolerance = penalties(self._ridge, len(design)), _ROUGH * self._dispersion
+        return refit(self._loss, self._training.offset, design, weights, penalty, tolerance)

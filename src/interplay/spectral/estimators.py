@@ -50,7 +50,7 @@ class _SpectralModel(TableEstimator):
         strategy: str = "boost",
         loss: str = "auto",
         refit: bool = True,
-        ridge: float = 1.0,
+        ridge: float | None = None,
         charge: float = 1.0,
         threshold: float | None = None,
         negations: bool = True,
@@ -141,7 +141,7 @@ class _SpectralModel(TableEstimator):
         check_integer("max_terms", self.max_terms, 1, optional=True)
         check_integer("max_order", self.max_order, 1, optional=True)
         check_integer("beam_width", self.beam_width, 1)
-        check_number("ridge", self.ridge, zero=True)
+        check_number("ridge", self.ridge, zero=True, optional=True)
         check_number("charge", self.charge, zero=True)
         check_number("threshold", self.threshold, zero=True, optional=True)
         check_number("max_work", self.max_work, optional=True)
@@ -157,7 +157,7 @@ class _SpectralModel(TableEstimator):
             self.max_order and int(self.max_order),
             bases,
             bool(self.negations),
-            float(self.ridge),
+            self.ridge,
             float(self.charge),
             self.method,
             int(self.beam_width),
@@ -215,8 +215,9 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
         "log" is logistic or softmax; "squared" fits -1 and +1, as the paper does.
     refit : bool
         Fit all weights together, rather than keeping each term's first one.
-    ridge : float
-        The penalty in a refit: one over the prior variance of a weight.
+    ridge : float or None
+        The penalty in a refit: one over the prior variance of a weight. None is 0.3 for the log
+        loss, and 15 for the squared loss, where the unit is the variance of the target.
     charge : float
         Scales what a term must gain, about the logarithm of the number of terms of its order.
     threshold : float or None
@@ -299,8 +300,7 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
 class SpectralRegressor(RegressorMixin, _SpectralModel):
     """A short, readable sum of XOR, AND and OR terms, for a number.
 
-    The settings and attributes are those of `SpectralClassifier`. The loss is squared, and `ridge`
-    is relative to the variance of the target.
+    The settings and attributes are those of `SpectralClassifier`. The loss is squared.
 
     Examples
     --------

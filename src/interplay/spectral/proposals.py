@@ -104,7 +104,7 @@ class Searcher:
 
     @cached_property
     def _balanced_literals(self) -> list[int]:
-        """Each chain's most even input, for as many chains as the budget can pair, evenest first."""
+        """Each chain's most even input, for as many of the evenest as the budget can pair."""
         inputs = self._training.inputs
         continues = inputs.conditions.chain_continues()
         ends = np.flatnonzero(~continues)

@@ -63,14 +63,13 @@ def invert(hessians: Floats, penalty: Floats, dtype: np.dtype) -> Floats:
 
 
 def refit(
-    loss: Loss, offset: Array, design: Array, weights: Floats, ridge: float, tolerance: float
+    loss: Loss, offset: Array, design: Array, weights: Floats, penalty: Floats, tolerance: float
 ) -> Fit:
     """Descend from `weights` until a Newton step would gain less than `tolerance`.
 
     This is conjugate gradients with each output's Hessian as the preconditioner: for one output,
     Newton's method, and for softmax a way to do without the blocks between classes.
     """
-    penalty = penalties(ridge, len(design))
     point = loss.at(offset + weights.astype(design.dtype) @ design)
     value = _objective(point, weights, penalty)
     for iteration in range(_MAX_ITERATIONS):

@@ -1,6 +1,5 @@
 """Choose among candidates by what each would add to the model, were all weights refitted."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +7,8 @@ import numpy as np
 from interplay.runtime.arrays import Array, Floats
 from interplay.spectral.refitting import Fit, gram, invert, penalties
 
-_COLLINEAR = 1e-4
+_COLLINEAR = 1e-4  # A candidate with a smaller share that is new is rounding error.
+_LUCK_PER_OUTPUT = 0.5  # Nats; the mean gain from fitting one weight to noise.
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Choice:
 
 
 def choose(
-    fit: Fit, design: Array, charges: Sequence[float], ridge: float, dispersion: float, limit: int
+    fit: Fit, design: Array, charges: Floats, ridge: float, dispersion: float, limit: int
 ) -> Choice:
     """Take up to `limit` rows of a (candidates, rows) design, each the best given those before.
 
@@ -62,12 +62,9 @@ def choose(
 
 
 def _per_output(gains: Floats, freedoms: Floats, n_outputs: int) -> Floats:
-    """Allow for several outputs: they share one constraint, and each more gains a little by luck."""
+    """Allow for several outputs: they share one constraint, and each gains a little by luck."""
     if n_outputs == 1:
         return gains
     return np.asarray(
-        (gains - LUCK * np.maximum(freedoms.sum(axis=0) - 1, 0)) * (1 - 1 / n_outputs)
+        (gains - _LUCK_PER_OUTPUT * np.maximum(freedoms.sum(axis=0) - 1, 0)) * (1 - 1 / n_outputs)
     )
-
-
-LUCK = 0.5

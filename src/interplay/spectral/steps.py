@@ -92,7 +92,7 @@ class Search:
     @property
     def step_work(self) -> int:
         """The work for one kernel call: little at first, so that easy problems end early."""
-        return int(min(max(self.work / 8, _SHORTEST_STEP), _LONGEST_STEP))
+        return int(min(max(self.work / 32, _SHORTEST_STEP), _LONGEST_STEP))
 
     def shards(self, work: float) -> int:
         """Say into how many parts to cut this much work; threads matter only beyond eight."""

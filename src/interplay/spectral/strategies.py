@@ -10,7 +10,7 @@ from interplay.runtime.errors import require
 from interplay.spectral.losses import Exponential, Loss, Point, Squared
 from interplay.spectral.model import TermModel
 from interplay.spectral.proposals import Searcher
-from interplay.spectral.refitting import refit
+from interplay.spectral.refitting import penalties, refit
 from interplay.spectral.training import Candidate, Training
 
 _MAX_REFITTED_TERMS = 5000
@@ -51,7 +51,7 @@ def largest(
     max_order: int | None,
     refits: bool,
 ) -> TermModel:
-    """Take every term above a threshold (Kushilevitz and Mansour) or of a low order (Linial et al.).
+    """Take the terms above a threshold (Kushilevitz and Mansour) or of low order (Linial et al.).
 
     Coefficients are those of the centred target, with classes as -1 and +1. If more than
     `max_terms` qualify, the largest stay.
@@ -129,7 +129,9 @@ def _refitted(training: Training, members: Sequence[Candidate]) -> TermModel:
     point = loss.at(training.offset + np.zeros_like(loss.target))
     for _ in range(3):  # The ridge is relative to the noise, which each fit estimates better.
         dispersion = loss.dispersion(point, len(members))
-        ridge = training.settings.ridge * dispersion / loss.prior_variance
-        fit = refit(loss, training.offset, design, weights, ridge, 1e-4 * dispersion)
+        ridge = training.ridge * dispersion / loss.prior_variance
+        fit = refit(
+            loss, training.offset, design, weights, penalties(ridge, len(design)), 1e-4 * dispersion
+        )
         weights, point = fit.weights, fit.point
     return training.model(members, np.column_stack([training.base + weights[:, 0], weights[:, 1:]]))

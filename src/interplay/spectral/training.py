@@ -15,6 +15,7 @@ from interplay.spectral.losses import Logistic, Loss, Softmax, Squared
 from interplay.spectral.model import TermModel
 from interplay.spectral.terms import BASES, Term, combine
 
+_USUAL_RIDGES = {"log": 0.3, "squared": 15.0}
 _CHARGE_PER_TERM = 1.0  # Nats, whatever its inputs.
 
 
@@ -42,7 +43,7 @@ class BoostSettings:
     max_order: int | None = None
     bases: tuple[str, ...] = BASES
     negations: bool = True
-    ridge: float = 1.0
+    ridge: float | None = None
     charge: float = 1.0
     method: str = "auto"
     beam_width: int = 6
@@ -86,6 +87,7 @@ class Training:
             Squared if settings.loss == "squared" else Logistic if target.shape[1] == 1 else Softmax
         )
         self.loss: Loss = kind(target[rows].T, weights)
+        self.ridge = _USUAL_RIDGES[settings.loss] if settings.ridge is None else settings.ridge
         self.base = self.loss.base_scores() if offset is None else np.zeros(target.shape[1])
         start = self.base[:, None] if offset is None else offset[rows].T
         self.offset: Array = np.ascontiguousarray(start, self.loss.dtype)
@@ -93,6 +95,8 @@ class Training:
         self.input_charges = _input_charges(
             inputs.conditions.columns, inputs.conditions.chain_continues()
         )
+        typical = float(np.median(self.input_charges)) if inputs.n_inputs else 0.0
+        self.entry_charge = settings.charge * (_CHARGE_PER_TERM + typical)
         self._covers: dict[int, Words] = {}
 
     @property
@@ -185,4 +189,4 @@ def _input_charges(columns: Integers, continues: Array) -> Floats:
     sizes = np.bincount(columns)
     in_chain = continues | np.roll(continues, 1)
     within = np.log(sizes[columns]) * np.where(in_chain, 0.6, 1.0)
-    return np.asarray(math.log(max(1, np.count_nonzero(sizes))) + within)
+    return np.asarray(math.log(max(1, int(np.count_nonzero(sizes)))) + within)

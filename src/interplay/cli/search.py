@@ -1,0 +1,177 @@
+"""``interplay search``."""
+
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Option
+
+from interplay.cli import options
+from interplay.cli.terminal import note, say, say_json, say_table
+from interplay.runtime.errors import check_integer, listing, require
+from interplay.tables.options import ReadOptions
+
+if TYPE_CHECKING:
+    from interplay.cli.inputs import Examples
+    from interplay.encoding.binarizer import Binarizer
+    from interplay.runtime.arrays import Floats
+    from interplay.spectral.search import SearchResult
+    from interplay.spectral.terms import Term
+
+_Method = Literal[
+    "auto", "best_first", "branch_and_bound", "beam", "transform", "enumerate", "decode"
+]
+_MOST_CLASSES = 20
+
+
+@options.reads_tables
+def search(
+    data: options.Data,
+    target: options.Target,
+    reading: ReadOptions,
+    basis: Annotated[Literal["xor", "and", "or"], Option(help="The kind of term.")] = "xor",
+    top: Annotated[
+        int | None, Option(metavar="K", help="How many terms to give. [default: 1]")
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="X", help="Give the terms whose magnitude exceeds this.")
+    ] = None,
+    min_order: Annotated[int, Option(metavar="K", help="The fewest inputs in a term.")] = 1,
+    max_order: Annotated[int | None, Option(metavar="K", help="The most inputs in a term.")] = None,
+    permutations: Annotated[
+        int, Option(metavar="N", help="Shuffle the target this often, for family-wise p-values.")
+    ] = 0,
+    time_limit: Annotated[float | None, Option(metavar="S", help="Seconds for searching.")] = None,
+    method: Annotated[_Method, Option(help="How to search.")] = "auto",
+    thresholds: Annotated[
+        int, Option(metavar="K", help="Inputs for each numeric column, cut at quantiles.")
+    ] = 1,
+    positive: Annotated[
+        str | None, Option(metavar="LABEL", help="Search for this class against the rest.")
+    ] = None,
+    ignore: options.Ignore = None,
+    categorical: options.Categorical = None,
+    numeric: options.Numeric = None,
+    weight: options.Weight = None,
+    max_memory: Annotated[str, Option(metavar="SIZE", help="Memory for the search.")] = "2GiB",
+    seed: Annotated[int, Option(metavar="N", help="Seeds decoding and the shuffles.")] = 0,
+    as_json: options.Json = False,
+) -> None:
+    """Find the XOR, AND or OR terms that correlate best with a target, and say if that is proven.
+
+    A coefficient is the mean of the centred target times the term, which is -1 where it holds and
+    +1 elsewhere. A class counts as +1 and the rest as -1; of three or more, each has its turn.
+    """
+    from interplay.cli.inputs import read_examples
+    from interplay.runtime.budgets import Deadline
+    from interplay.spectral.search import find_coefficients
+
+    check_integer("--thresholds", thresholds, 1)
+    Deadline.after(time_limit)
+    examples = read_examples(
+        data,
+        target,
+        reading,
+        ignore=ignore,
+        categorical=categorical,
+        numeric=numeric,
+        weight=weight,
+    )
+    targets = _targets(examples, target, positive, is_numeric=target in (numeric or ()))
+    binarizer, inputs = _binarise(examples, thresholds, numeric or ())
+    note(f"Searching {inputs.shape[1]:,} Boolean inputs from {examples.X.num_columns:,} columns.")
+    reports = []
+    for name, y in targets.items():
+        result = find_coefficients(
+            inputs, y, basis=basis, top=top, threshold=threshold, center=True,
+            min_order=min_order, max_order=max_order, method=method, sample_weight=examples.weights,
+            permutations=permutations, time_limit=time_limit and time_limit / len(targets),
+            max_memory=max_memory, n_jobs=-1, random_state=seed,
+        )  # fmt: skip
+        reports.append(_report(name, result, binarizer, max_order))
+        if not as_json:
+            _print_report(reports[-1], is_first=len(reports) == 1)
+    if as_json:
+        say_json({"basis": basis, "inputs": inputs.shape[1], "searches": reports})
+
+
+def _targets(
+    examples: "Examples", name: str, positive: str | None, is_numeric: bool
+) -> dict[str, "Floats"]:
+    """Give the real-valued targets to search, by their descriptions."""
+    import numpy as np
+    import pyarrow as pa
+
+    from interplay.cli.inputs import is_quantity
+
+    y = examples.y
+    is_number = y.dtype.kind in "iuf"
+    if positive is None and (is_numeric or (is_number and is_quantity(pa.chunked_array([y])))):
+        return {name: y.astype(np.float64)}
+    labels = {
+        f"{label:.15g}" if is_number else str(label): label for label in np.unique(y).tolist()
+    }
+    if positive is not None:
+        require(
+            positive in labels,
+            f"--positive must be one of {listing(labels, 10)}; got {positive!r}.",
+        )
+        labels = {positive: labels[positive]}
+    require(
+        len(labels) <= _MOST_CLASSES,
+        f"Column {name!r} has {len(labels):,} classes. Name one with --positive.",
+    )
+    searched = list(labels.items())[len(labels) == 2 :]
+    return {f"{name} = {text}": np.where(y == label, 1.0, -1.0) for text, label in searched}
+
+
+def _binarise(examples: "Examples", thresholds: int, numeric: Any) -> tuple["Binarizer", Any]:
+    """Cut at quantiles: cuts chosen by the target would make the p-values too small."""
+    from interplay.encoding.binarizer import Binarizer
+
+    binned: dict[str | int, bool] = {
+        name: False for name in numeric if name in examples.X.column_names
+    }
+    binarizer = Binarizer(max_thresholds=thresholds, categorical=binned)
+    inputs = binarizer.fit(examples.X, sample_weight=examples.weights)._inputs(examples.X)
+    require(
+        inputs.n_inputs, "Every column but the target is constant, so there is nothing to search."
+    )
+    return binarizer, inputs.matrix()
+
+
+def _report(
+    target: str, result: "SearchResult", binarizer: "Binarizer", max_order: int | None
+) -> dict[str, Any]:
+    limit = f" up to order {max_order}" if max_order and result.optimal else ""
+    return {
+        "target": target,
+        "terms": [_describe(term, binarizer) for term in result.terms],
+        "optimal": result.optimal,
+        "upper_bound": result.upper_bound,
+        "verdict": result.verdict + limit,
+    }
+
+
+def _describe(term: "Term", binarizer: "Binarizer") -> dict[str, Any]:
+    schema, conditions = binarizer.schema_, binarizer.conditions_
+    texts = tuple(conditions.text(schema, index) for index in term.inputs)
+    return {
+        "term": str(replace(term, conditions=texts)),
+        "columns": [schema.names[c] for c in sorted(set(conditions.columns[list(term.inputs)]))],
+        "coefficient": term.coefficient,
+        "support": term.support,
+        "p_value": term.p_value,
+    }
+
+
+def _print_report(report: dict[str, Any], is_first: bool) -> None:
+    if not is_first:
+        say()
+    say(f"target: {report['target']}")
+    formats = {"coefficient": "+.4g", "support": ".1%", "p_value": ".3g", "term": ""}
+    if terms := report["terms"]:
+        shown = [key for key in formats if terms[0][key] is not None]
+        rows = [[format(term[key], formats[key]) for key in shown] for term in terms]
+        header = [key.replace("_", "-") for key in shown]
+        say_table(header, rows, right=header[:-1])
+    say(report["verdict"] if terms or not report["optimal"] else "proven: no term qualifies")
