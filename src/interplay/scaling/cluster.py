@@ -81,5 +81,5 @@ def tree_sum(
         while not total.done():
             progress.advance()
             with suppress(TimeoutError):
-                import_dask("distributed").wait([total], timeout=0.5)
+                total.exception(timeout=0.5)  # Waits without fetching the result.
     return total.result()

@@ -185,11 +185,13 @@ class ColumnReading:
         misfits = cells.present & ~fitting
         if misfits.any():
             row, value = cells.first_row(misfits)
-            other_way = f", or --categorical {self.name!r}" if self._guessed else ""
-            raise InputError(
-                f"{self.batch.place(row)}: {value[:60]!r} in column {self.name!r} is not {wanted}. "
-                f"Correct it, or pass --missing {value[:60]!r}{other_way}."
-            )
+            remedy = f"Correct it, or pass --missing {value[:60]!r}"
+            if self._guessed:
+                remedy += f", or --categorical {self.name!r}"
+            elif self.type.kind == "date" and value.isdecimal():
+                remedy = "If it is a spreadsheet's day number, format the column as dates"
+            place = f"{self.batch.place(row)}: {value[:60]!r} in column {self.name!r}"
+            raise InputError(f"{place} is not {wanted}. {remedy}.")
 
     def _remark_on_numbers(self, cells: Cells) -> None:
         """Explain why a column that is mostly numbers is read as categories."""

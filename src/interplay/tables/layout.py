@@ -127,6 +127,7 @@ def _judge_header(
     cells = [cell.strip() for cell in first.cells]
     if any(name_key(cell) in keys and not _is_figure(cell) for cell in cells):
         return True, True
+    body = [row for row in body if row.cells != first.cells]  # Joined files repeat their header.
     votes = Counter(_vote(cell, _column(body, i)) for i, cell in enumerate(cells) if cell)
     if votes["name"] > votes["value"] or _is_numbering(cells, body):
         return True, True

@@ -158,7 +158,7 @@ def _declared_encoding(start: bytes) -> str | None:
 
 def _is_binary(start: bytes) -> bool:
     controls = len(re.findall(rb"[\x02-\x08\x0e-\x19]", start))
-    return start.startswith((b"%PDF", b"\0")) or controls > len(start) / 50
+    return start.startswith((b"%PDF", b"\0")) or controls > 4 + len(start) / 50
 
 
 def _guess_encoding(data: bytes) -> str:
