@@ -152,12 +152,18 @@ def learner_inputs(
     Being missing is an input, and numbers that are categories only because they take few values
     get thresholds as well.
     """
-    codes = schema.encode(frame, threads)
+    codes, ordinal = schema.encode(frame, threads), ordinal_columns(schema, frame, categorical)
+    conditions = Conditions.choose(schema, codes, ordinal=ordinal, flag_missing=True)
+    return BooleanInputs(schema, conditions, codes)
+
+
+def ordinal_columns(schema: Schema, frame: Frame, categorical: Categorical) -> set[int]:
+    """Find the numeric columns that are categories only because they take few values."""
     is_guessed = isinstance(categorical, Mapping) or (
         isinstance(categorical, str) and categorical == "auto"
     )
     chosen = categorical if isinstance(categorical, Mapping) else ()
-    ordinal = {
+    return {
         index
         for index, column in enumerate(schema.columns)
         if is_guessed
@@ -165,5 +171,3 @@ def learner_inputs(
         and not (index in chosen or column.name in chosen)
         and (not isinstance(frame, ColumnFrame) or isinstance(frame.column(index), Numbers))
     }
-    conditions = Conditions.choose(schema, codes, ordinal=ordinal, flag_missing=True)
-    return BooleanInputs(schema, conditions, codes)
