@@ -1,6 +1,6 @@
 """Memory and time of streaming, and the speed-up from a second Dask worker.
 
-    python -m benchmarks.scale memory [--millions 5 50]
+    python -m benchmarks.scale memory [--millions 5 50] [--predict-order 1]
     python -m benchmarks.scale workers
     python -m benchmarks.scale search
 
@@ -62,16 +62,16 @@ def memory(arguments):
         # In a process of its own, since a child's peak memory starts from that of its parent.
         script = f"from benchmarks.scale import *; write_parquet({str(data)!r}, {millions})"
         subprocess.run([sys.executable, "-c", script], check=True)
-        runs = [
-            run_command("fit", data, "--target", "label", "-n", 2, "-o", model),
-            run_command("predict", model, data, "-o", folder / "predictions.parquet"),
-        ]
+        runs = [run_command("fit", data, "--target", "label", "-n", 2, "-o", model)]
+        if arguments.predict_order != 2:
+            run_command("fit", data, "-t", "label", "-n", arguments.predict_order, "-o", model)
+        runs.append(run_command("predict", model, data, "-o", folder / "predictions.parquet"))
         return [f"{millions} million", *(f"{time:.1f} s, {peak:.0f} MiB" for time, peak in runs)]
 
     with tempfile.TemporaryDirectory() as folder:
         row(2, Path(folder))  # Compiles the kernels.
         rows = (row(millions, Path(folder)) for millions in arguments.millions)
-        print_table(["rows", "fit (A2DE)", "predict"], rows)
+        print_table(["rows", "fit (A2DE)", f"predict (n={arguments.predict_order})"], rows)
 
 
 def compare_clusters(prepare):
@@ -120,6 +120,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("what", choices=["memory", "workers", "search"])
     parser.add_argument("--millions", type=int, nargs="+", default=[5, 50])
+    parser.add_argument("--predict-order", type=int, default=1, help="2 takes ten times as long")
     arguments = parser.parse_args()
     {"memory": memory, "workers": workers, "search": search}[arguments.what](arguments)
 

@@ -94,6 +94,13 @@ def test_a_useless_target_is_named(run, labels, refusal):
     run("fit t.csv -t y", refusal=refusal)
 
 
+def test_a_class_that_the_sample_misses_still_counts(run):
+    Path("t.csv").write_text("x,y\n" + "a,usual\n" * 2000)
+    run("fit t.csv -t y -n 1 --sample-rows 10", refusal="only the value 'usual'")
+    Path("t.csv").write_text("x,y\n" + "a,usual\n" * 2000 + "b,rare\n")
+    assert "2 classes: rare, usual" in run("fit t.csv -t y -n 1 --sample-rows 10").out
+
+
 def test_names_and_values_cannot_act_on_the_terminal(run):
     Path("t.csv").write_text("<script>[red]\x1b[2J,y\n\x1b]0;x\x07,a\nb,b\n")
     outcome = run("fit t.csv -t y --model ande")

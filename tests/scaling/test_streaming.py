@@ -65,6 +65,21 @@ def test_what_needs_rows_is_learned_from_the_sample_and_counts_from_all(csv_file
     assert next(predict_file(model, csv_file))["prediction"][0].as_py() in ("car", "van")
 
 
+class CountsBesideSample(SpectralClassifier):
+    """The protocol for a model that searches a sample and counts everything."""
+
+    def _count_model(self):
+        return AnDEClassifier(schema=self.schema_)
+
+    def _adopt_counts(self, counted):
+        self.counted = counted
+
+
+def test_a_model_may_ask_for_counts_beside_its_sample(csv_file, sorted_frame, assert_counts_all):
+    model = fit_file(CountsBesideSample(max_terms=1), csv_file, "label", sample_rows=300)
+    assert_counts_all(model.counted, sorted_frame)
+
+
 def test_a_spectral_model_says_that_it_used_a_sample(csv_file):
     with pytest.warns(InterplayWarning, match="uniform sample of 300 of the 3,000 rows"):
         fit_file(SpectralClassifier(max_terms=2), csv_file, "label", sample_rows=300)

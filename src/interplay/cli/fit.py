@@ -56,51 +56,27 @@ def fit(
     as_json: options.Json = False,
 ) -> None:
     """Fit a model to a table of any size, and say how each column was treated."""
-    from interplay.cli.inputs import check_target, with_types
-    from interplay.cli.models import choose_estimator, open_model, parse_settings
+    from interplay.cli.inputs import with_types
+    from interplay.cli.models import Request, parse_settings
     from interplay.cli.summary import print_summary
     from interplay.scaling.cluster import cluster_client
-    from interplay.scaling.matching import Expectation
     from interplay.scaling.streaming import Survey
     from interplay.storage.model_file import StoredModel, locked, write_model
-    from interplay.tables.labelled import Labeller
-    from interplay.tables.reader import TableReader
     from interplay.tables.writer import check_output
 
     check_integer("--seed", seed, 0)
+    flags = {"n": n, "time_limit": time_limit, "random_state": seed}
+    flags = {name: value for name, value in flags.items() if value is not None}
+    request = Request.of(model, flags | parse_settings(settings or ()), schema, numeric or ())
     reading = with_types(reading, categorical, numeric)
-    given = {"n": n, "time_limit": time_limit, "random_state": seed}
-    chosen = {k: v for k, v in given.items() if v is not None} | parse_settings(settings or ())
-    # An order names the counting model, and only that model has bins to share.
-    family = "ande" if model == "auto" and (n is not None or schema is not None) else model
-
-    if schema is None:
-        reader = TableReader(data, reading, [target])
-        labeller = Labeller.choose(reader, reading, target, ignore=ignore or (), weight=weight)
-    else:
-        donor = open_model(schema)
-        chosen["schema"] = donor.estimator.schema_
-        expectation = Expectation(donor.estimator.schema_, donor.recipe)
-        reader = expectation.open(data, reading)
-        labeller = expectation.labeller(reader, reading, target, weight)
-    if output is not None:
-        check_output(output, [file.path for file in reader.files])
-
-    with reader, cluster_client(workers, scheduler) as client:
-        survey = Survey.take(reader, labeller, seed, sample_rows, client)
-        note(reader.describe(survey.n_rows, labeller.converter))
-        if not survey.is_whole:
-            note(f"Types and bins come from a uniform sample of {len(survey.sample):,} rows.")
-        numbers = reader.find(numeric or ())
-        y, is_numeric = survey.sample.y, labeller.target in numbers
-        if schema is None:  # A shard may well hold one class only.
-            check_target(y, labeller.target, is_numeric)
-        if binned := {name: False for name in numbers if name in labeller.inputs}:
-            chosen.setdefault("categorical", binned)
-        estimator = choose_estimator(family, y, labeller.target, is_numeric, chosen)
-        survey.fit(estimator)
-    fitted = StoredModel(estimator, labeller.recipe(reader))
-
+    with request.open(data, reading, target) as reader:
+        labeller = request.labeller(reader, reading, target, ignore or (), weight)
+        if output is not None:
+            check_output(output, [file.path for file in reader.files])
+        with cluster_client(workers, scheduler) as client:
+            survey = Survey.take(reader, labeller, seed, sample_rows, client)
+            note(reader.describe(survey.n_rows, labeller.converter))
+            fitted = StoredModel(request.fit(survey), labeller.recipe(reader))
     if output is not None:
         with locked(output):
             write_model(fitted, output)

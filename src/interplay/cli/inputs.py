@@ -51,6 +51,7 @@ def read_examples(
         rows = labeller.label(batch)
         note(reader.describe(len(batch), labeller.converter))
         labeller.report_unlabelled(len(batch), len(rows), reader.name)
+        check_varies(rows.y.unique()[:2].to_pylist(), labeller.target)
         check_target(rows.y, labeller.target, labeller.target in reader.find(numeric or ()))
     return Examples(rows.X, rows.y.to_numpy(), rows.weights)
 
@@ -72,13 +73,17 @@ def is_quantity(y: pa.ChunkedArray) -> bool:
     return not _is_whole(y) or _distinct(y) > _MOST_WHOLE_CLASSES
 
 
+def check_varies(values: Sequence[object], name: str) -> None:
+    """Refuse a target that has only one of these distinct values."""
+    if len(values) == 1:
+        raise InputError(
+            f"Column {name!r} has only the value {values[0]!r}, so there is nothing to learn."
+        )
+
+
 def check_target(y: pa.ChunkedArray, name: str, declared_numeric: bool = False) -> None:
-    """Refuse a target that has one value, or that tells rows apart instead of grouping them."""
+    """Refuse a target that tells rows apart instead of grouping them."""
     distinct = _distinct(y)
-    require(
-        distinct > 1,
-        f"Column {name!r} has only the value {y[0].as_py()!r}, so there is nothing to learn.",
-    )
     if not _is_number(y):
         check_classes(y, name)
     elif not declared_numeric and distinct == len(y) >= _FEW_ROWS and _is_whole(y):

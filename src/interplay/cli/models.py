@@ -2,16 +2,23 @@
 
 import ast
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import pyarrow as pa
 
 import interplay
-from interplay.cli.inputs import check_classes, is_quantity
+from interplay.cli.inputs import check_classes, check_target, check_varies, is_quantity
+from interplay.cli.terminal import note
 from interplay.runtime.errors import listing, require
 from interplay.scaling.counting import counts_rows
+from interplay.scaling.matching import Expectation
+from interplay.scaling.streaming import Survey
 from interplay.storage.model_file import StoredModel, read_model
+from interplay.tables.labelled import Labeller
+from interplay.tables.options import ReadOptions
+from interplay.tables.reader import TableReader
 
 # For each --model, the estimator for classes and the one for a quantity.
 _ESTIMATORS = {
@@ -20,6 +27,65 @@ _ESTIMATORS = {
     "spectral": ("SpectralClassifier", "SpectralRegressor"),
 }
 _FLAGS = {"n": "-n", "time_limit": "--time-limit", "schema": "--schema"}
+
+
+@dataclass(frozen=True)
+class Request:
+    """The model that ``fit`` is asked for. With --schema, `donor` decides the columns."""
+
+    family: str
+    settings: Mapping[str, Any]
+    donor: Expectation | None
+    numeric: Sequence[str]
+
+    @classmethod
+    def of(
+        cls, model: str, settings: Mapping[str, Any], schema: Path | None, numeric: Sequence[str]
+    ) -> Self:
+        """Read the options. An order, or bins to share for merging, implies --model ande."""
+        family = "ande" if model == "auto" and ("n" in settings or schema is not None) else model
+        if schema is None:
+            return cls(family, settings, None, numeric)
+        stored = read_model(schema)
+        donor = Expectation(stored.estimator.schema_, stored.recipe)
+        return cls(family, {**settings, "schema": donor.schema}, donor, numeric)
+
+    def open(self, data: str, reading: ReadOptions, target: str) -> TableReader:
+        """Open the training table."""
+        return (
+            self.donor.open(data, reading) if self.donor else TableReader(data, reading, [target])
+        )
+
+    def labeller(
+        self,
+        reader: TableReader,
+        reading: ReadOptions,
+        target: str,
+        ignore: Sequence[str],
+        weight: str | None,
+    ) -> Labeller:
+        """Give each column its role."""
+        if self.donor:
+            return self.donor.labeller(reader, reading, target, weight)
+        return Labeller.choose(reader, reading, target, ignore=ignore, weight=weight)
+
+    def fit(self, survey: Survey) -> Any:
+        """Check the target, choose the estimator that suits it, and fit that."""
+        y, target = survey.sample.y, survey.labeller.target
+        numeric = survey.reader.find(self.numeric)
+        if not self.donor:  # A shard may well hold one class only.
+            check_target(y, target, target in numeric)
+            if survey.is_whole:
+                check_varies(y.unique()[:2].to_pylist(), target)
+            else:
+                note(f"Types and bins come from a uniform sample of {len(y):,} rows.")
+        binned = {name: False for name in numeric if name in survey.labeller.inputs}
+        settings = {"categorical": binned or "auto", **self.settings}
+        estimator = choose_estimator(self.family, y, target, target in numeric, settings)
+        survey.fit(estimator)
+        if not self.donor:  # Only now are the classes known that a sample missed.
+            check_varies(estimator.schema_.classes, target)
+        return estimator
 
 
 def choose_estimator(

@@ -11,6 +11,7 @@ from interplay.tables.batch import Batch
 
 SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 20_000_000
+_ROOM_BYTES = 2**29
 _LINE_BITS = 40
 
 
@@ -23,6 +24,7 @@ def sample_size(columns: int) -> int:
 class Reservoir:
     """Keeps every row until more than `room` have passed, and from then on a sample of `size`.
 
+    The room also ends at half a gibibyte, for tables of long texts.
     A row's key is a seeded hash of its file and line, and the sample is the rows of lowest key.
     """
 
@@ -30,6 +32,7 @@ class Reservoir:
     room: int
     seed: int
     rows_seen: int = 0
+    _bytes_seen: int = 0
     _held: list[tuple[Batch, Words]] = field(default_factory=list)
     _cutoff: int = 2**64 - 1
 
@@ -42,6 +45,9 @@ class Reservoir:
         """Consider more rows, all from one file."""
         positions = batch.lines.astype(np.uint64) | np.uint64(batch.file_number << _LINE_BITS)
         self.rows_seen += len(batch)
+        self._bytes_seen += batch.cells.get_total_buffer_size()
+        if self._bytes_seen > _ROOM_BYTES:
+            self.room = 0
         self._held.append(self._below_cutoff(batch, positions))
         if not self.is_whole and sum(len(held) for held, _ in self._held) > 1.5 * self.size:
             self._shrink()

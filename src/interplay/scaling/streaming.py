@@ -35,9 +35,9 @@ def fit_file(
 ) -> Estimator:
     """Fit an estimator to a file, a glob or a folder, in memory that does not grow with the rows.
 
-    A table of up to 50 million cells is simply loaded. For a larger one, types and bins come from
-    a uniform sample, seeded by the estimator's `random_state`, and then every row is counted.
-    An estimator that does not count is fitted on the sample, with a warning.
+    A table within 50 million cells and 512 MiB is simply loaded. For a larger one, types and bins
+    come from a uniform sample, seeded by the estimator's `random_state`, and then every row is
+    counted. An estimator that does not count is fitted on the sample, with a warning.
 
     Parameters
     ----------

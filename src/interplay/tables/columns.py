@@ -85,8 +85,8 @@ class ColumnReading:
             ) from None
 
     def _read_text(self, column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
-        if self.type.kind in (None, "number") and (plain := self._read_plain(column)) is not None:
-            return self._without_sentinels(plain)
+        if self.type.kind != "category" and (plain := self._read_plain(column)) is not None:
+            return plain
         cells = Cells.of(column)
         if self.type.kind is None:
             sure, _ = cells.without(self.missing or (), usual=True)
@@ -103,18 +103,28 @@ class ColumnReading:
         return values.take(cells.codes)
 
     def _read_plain(self, column: pa.ChunkedArray) -> pa.ChunkedArray | None:
-        """Try the quick way, which serves for most columns of numbers."""
-        plain = numbers.plain_numbers(column, self.type.decimal)
-        if plain is None and is_figure(pc.utf8_trim(column[:100].combine_chunks(), " ")).any():
-            column = pc.utf8_trim(column, " ")
-            marked = pc.is_in(column, _COMMON_MARKERS)
-            plain = numbers.plain_numbers(pc.if_else(marked, None, column), self.type.decimal)
-            if plain is not None:
-                self.markers_met += filter(None, column.filter(marked).unique().to_pylist())
-        if plain is not None:
-            decimal = "." if pa.types.is_floating(plain.type) else self.type.decimal
-            self.type = replace(self.type, kind="number", decimal=decimal)
+        """Try the quick ways, which serve for most columns of numbers and of ISO dates."""
+        if not numbers.matches(column[:100].combine_chunks(), r"^ *[-+.,]*\d").any():
+            return None
+        if (plain := self._parse_plain(column)) is not None:
+            return plain
+        column = pc.utf8_trim(column, " ")
+        marked = pc.is_in(column, _COMMON_MARKERS)
+        if (plain := self._parse_plain(pc.if_else(marked, None, column))) is not None:
+            self.markers_met += filter(None, column.filter(marked).unique().to_pylist())
         return plain
+
+    def _parse_plain(self, column: pa.ChunkedArray) -> pa.ChunkedArray | None:
+        kind, decimal = self.type.kind, self.type.decimal
+        if kind in (None, "number") and (found := numbers.plain_numbers(column, decimal)):
+            self.type = replace(self.type, kind="number", decimal=found[1])
+            return self._without_sentinels(found[0])
+        # A marker such as 1900-01-01 must be found by its spelling, which takes the slow way.
+        takes_dates = kind in (None, "date") and set(self.missing or ()) <= {*CATEGORY_MARKERS}
+        if takes_dates and (moments := dates.iso_dates(column)) is not None:
+            self.type = replace(self.type, kind="date")
+            return moments
+        return None
 
     def _drop(self, cells: Cells, markers: tuple[str, ...], *, usual: bool = False) -> Cells:
         cells, met = cells.without(markers, usual=usual)
@@ -195,6 +205,8 @@ class ColumnReading:
 
     def _remark_on_numbers(self, cells: Cells) -> None:
         """Explain why a column that is mostly numbers is read as categories."""
+        if not numbers.matches(cells.values, r"^\W*\d").any():
+            return
         figures = is_figure(cells.values)
         words = cells.present & ~figures
         if (

@@ -36,6 +36,15 @@ def looks_like_date(cells: pa.Array) -> Booleans:
     return matches(cells, f"(?i)^(?:{'|'.join(_SHAPES)}){_TIME}$")
 
 
+def iso_dates(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Read a column at full speed if it holds only ISO dates with no zone."""
+    try:
+        cells.slice(0, 100).cast(TIMESTAMP)  # Arrow is slow to fail on a long column.
+        return cells.cast(TIMESTAMP) if cells.null_count < len(cells) else None
+    except pa.ArrowInvalid:
+        return None
+
+
 def read_dates(cells: pa.Array, order: str | None) -> dict[str, Array]:
     """Read cells in the given order, or else in each order that fits the most of them.
 

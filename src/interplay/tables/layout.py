@@ -44,7 +44,7 @@ class Layout:
     def describe(self) -> list[str]:
         """Put the layout into words."""
         skipped = f"{self.title_lines} line{'s' * (self.title_lines > 1)} skipped above the table"
-        header = "header" if self.header else "no header (columns are column_1, column_2, ...)"
+        header = "header" if self.header else "no header"
         return [skipped, header] if self.title_lines else [header]
 
 
@@ -104,6 +104,8 @@ def _count_titles(rows: Sequence[Record], keys: Collection[str]) -> int:
         unnamed_index = not row.cells[0].strip() and row.filled == width - 1
         if len(row.cells) >= width and (2 * row.filled > used or unnamed_index):
             break
+        if row.filled == len(row.cells) == width - 1 > 2:
+            return index  # A row that is one cell short is a fault to report, not a title.
         if len(row.cells) > 1 and sum(name_key(cell) in keys for cell in row.cells) > width / 2:
             return index
     if index == 0 or _judge_header(rows[index], rows[index + 1 :], keys, doubtful=True)[0]:

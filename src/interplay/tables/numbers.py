@@ -8,6 +8,7 @@ from interplay.runtime.arrays import Booleans
 _GAP = " '\u2019\u00a0\u202f"
 _CURRENCY = "$€£¥₹"
 _SIGN = "[-+\u2212]"
+_TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _PROBE = 1000
 
 
@@ -65,20 +66,30 @@ def parse_numbers(cells: pa.Array, decimal: str) -> pa.Array:
     return numbers
 
 
-def plain_numbers(cells: pa.ChunkedArray, decimal: str | None) -> pa.ChunkedArray | None:
-    """Read a column at full speed if it holds only plain numbers that can mean just one thing."""
-    probe = cells.slice(0, _PROBE)
+def plain_numbers(
+    cells: pa.ChunkedArray, decimal: str | None
+) -> tuple[pa.ChunkedArray, str | None] | None:
+    """Read a column at full speed if it holds only bare numbers that can mean just one thing.
+
+    Gives the numbers and the decimal mark, as far as it is known.
+    """
+    probe = cells.slice(0, _PROBE).combine_chunks()
+    marked = probe.filter(matches(probe, "[.,]"))
+    if decimal is None and len(clear := marked.filter(~matches(marked, _TWO_WAYS))):
+        decimal = "," if "," in clear[0].as_py() else "."
+    if decimal == ",":
+        if pc.any(pc.match_substring(cells, ".")).as_py():
+            return None
+        cells = pc.replace_substring(cells, ",", ".")
     try:
-        _cast(probe)  # Arrow is slow to fail on a long column of words.
+        _cast(cells.slice(0, _PROBE))  # Arrow is slow to fail on a long column of words.
         numbers = _cast(cells)
     except pa.ArrowInvalid:
         return None
-    if pa.types.is_integer(numbers.type):
-        padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
-        return None if pc.any(padded).as_py() or cells.null_count == len(cells) else numbers
-    probe = probe.combine_chunks()
-    is_point = (decimal or proven_decimal(probe)) == "." and matches(probe, r"\.").any()
-    return without_nan(numbers) if is_point else None
+    if pa.types.is_floating(numbers.type):
+        return (without_nan(numbers), decimal) if decimal and len(marked) else None
+    padded = pc.and_(pc.starts_with(cells, "0"), pc.greater(pc.binary_length(cells), 1))
+    return None if pc.any(padded).as_py() or cells.null_count == len(cells) else (numbers, decimal)
 
 
 def without_nan(numbers: pa.ChunkedArray) -> pa.ChunkedArray:

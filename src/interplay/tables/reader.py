@@ -159,7 +159,8 @@ class TableReader:
 
     def rename(self, names: Sequence[str]) -> None:
         """Name the columns of files that have no header."""
-        self._parts = [replace(part, aliases=tuple(names)) for part in self._parts]
+        options = replace(self._parts[0].options, header=False)
+        self._parts = [replace(p, options=options, aliases=tuple(names)) for p in self._parts]
         self.names = self._parts[0].names(self._first)
 
     def find(self, wanted: Sequence[str]) -> list[str]:

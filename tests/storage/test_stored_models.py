@@ -1,0 +1,58 @@
+"""Model files of each released format must load, and predict as they did when they were written.
+
+`python -m tests.storage.test_stored_models` writes those of the current format version. Once a
+version is released, its files stay as they are.
+"""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import pyarrow.csv
+import pytest
+
+from benchmarks import fuzz
+from interplay import load, read_table
+from interplay.cli import main
+from interplay.storage.model_file import FORMAT_VERSION
+
+FOLDER = Path(__file__).parent / "models"
+FITS = {
+    "default": "-t label",
+    "a2de": "-t label -n 2 --set weighting=maplmg --set select=true",
+    "gaussian": "-t label -n 1 --set numeric=gaussian",
+    "spectral": "-t label --model spectral --set max_terms=3",
+    "regressor": "-t size --model spectral --set max_terms=3",
+}
+
+
+def answers(path):
+    model = load(path)
+    X = read_table(FOLDER / "rows.csv").select(model.schema_.names)[:5]
+    return getattr(model, "predict_proba", model.predict)(X)
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*.interplay")), ids=lambda path: path.stem)
+def test_a_stored_model_still_predicts_the_same(path):
+    expected = json.loads(path.with_suffix(".json").read_text())
+    np.testing.assert_allclose(answers(path), expected, atol=1e-5)
+
+
+def test_the_current_format_has_its_files():
+    assert all((FOLDER / f"v{FORMAT_VERSION}-{name}.interplay").exists() for name in FITS)
+
+
+def regenerate():
+    FOLDER.mkdir(exist_ok=True)
+    if not (rows := FOLDER / "rows.csv").exists():
+        X, y = fuzz.training_rows()
+        pyarrow.csv.write_csv(X.drop_columns("code").append_column("label", [y]), rows)
+    for name, arguments in FITS.items():
+        path = FOLDER / f"v{FORMAT_VERSION}-{name}.interplay"
+        with pytest.raises(SystemExit, match=r"^0$"):
+            main(["fit", str(rows), "-o", str(path), *arguments.split()])
+        path.with_suffix(".json").write_text(json.dumps(answers(path).tolist()) + "\n")
+
+
+if __name__ == "__main__":
+    regenerate()
