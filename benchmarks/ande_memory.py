@@ -59,11 +59,19 @@ def measure(case, folder):
     predicted = model.classes_[model.predict_proba(X).argmax(axis=1)]
     times = fitted - start, time.perf_counter() - fitted
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
-    return case.__name__, *(f"{t:.1f}" for t in times), f"{peak:.2f}", f"{np.mean(predicted == y):.3f}"
+    return (
+        case.__name__,
+        *(f"{t:.1f}" for t in times),
+        f"{peak:.2f}",
+        f"{np.mean(predicted == y):.3f}",
+    )
 
 
 if __name__ == "__main__":
     cases = {case.__name__: case for case in (audiology, optdigits, identifiers, words)}
     with ProcessPoolExecutor(1, get_context("spawn"), max_tasks_per_child=1) as pool:
-        rows = [pool.submit(measure, cases[name], Path(sys.argv[1])).result() for name in sys.argv[2:] or cases]
+        rows = [
+            pool.submit(measure, cases[name], Path(sys.argv[1])).result()
+            for name in sys.argv[2:] or cases
+        ]
     print_table(["Case", "Fit, s", "Predict all rows, s", "Peak GiB", "Training accuracy"], rows)

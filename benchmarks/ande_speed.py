@@ -72,7 +72,9 @@ def peers(path, X, y):
             rivals.append((f"scikit-bayes n={n}", name, time_peer(model, X, y, SLOW_PEER_ROWS)))
     if (model := light_gbm()) is not None:
         rivals.append(("LightGBM", "A2DE", time_peer(model, X, y, len(X))))
-    rows = [[name, f"{fit * 1e3:.1f}", f"{row * 1e6:.2f}", "", ""] for name, (fit, row) in times.items()]
+    rows = [
+        [name, f"{fit * 1e3:.1f}", f"{row * 1e6:.2f}", "", ""] for name, (fit, row) in times.items()
+    ]
     for name, ours, theirs in rivals:
         if theirs:
             ratios = [f"{a / b:,.1f} x {ours}" for a, b in zip(theirs, times[ours], strict=True)]
@@ -106,8 +108,14 @@ def updates(path, X, y):
         rows.append([name, f"{update * 1e3:.2f}", shares, f"{one * 1e6:.0f}"])
     if (model := light_gbm()) is not None:
         model.fit(X, y)
-        rows.append(["LightGBM", "", "", f"{best_time(lambda: model.predict_proba(X[:1]), 200) * 1e6:.0f}"])
-    header = ["partial_fit of 1,000 rows, ms", "Share of a fit (with first prediction)", "One row, µs"]
+        rows.append(
+            ["LightGBM", "", "", f"{best_time(lambda: model.predict_proba(X[:1]), 200) * 1e6:.0f}"]
+        )
+    header = [
+        "partial_fit of 1,000 rows, ms",
+        "Share of a fit (with first prediction)",
+        "One row, µs",
+    ]
     print_table(["Model", *header], rows)
 
 

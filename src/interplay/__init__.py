@@ -12,6 +12,7 @@ _HOMES = {
     "Discretizer": "encoding.discretizer",
     "FeatingClassifier": "ande.feating",
     "InputError": "runtime.errors",
+    "InterplayClassifier": "combined.classifier",
     "InterplayWarning": "runtime.errors",
     "Schema": "encoding.schema",
     "SpectralClassifier": "spectral.estimators",

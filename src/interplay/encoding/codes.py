@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
-from interplay.encoding.frame import Frame, MatrixFrame, SparseFrame
+from interplay.encoding.frame import THREADED_ROWS, Frame, MatrixFrame, SparseFrame
 from interplay.encoding.raw import Numbers, RawColumn, as_numbers
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import listing, warn
@@ -38,6 +38,20 @@ class DenseCodes:
     def highest(self) -> Array:
         """Give each column's highest code, which tells whether any cell is missing."""
         return np.asarray(self.array.max(axis=1))
+
+    def recoded(self, table: Array, first_code: Integers) -> Self:
+        """Replace column j's code c with ``table[first_code[j] + c]``."""
+        array = np.empty(self.array.shape, table.dtype)
+        for out, first, codes in zip(array, first_code, self.array, strict=False):
+            table[first:].take(codes, out=out, mode="clip")
+        return type(self)(array)
+
+    def indicators(self, first_code: Integers) -> Any:
+        """Give a CSR array with a row for each row, and a 1 at ``first_code[j] + c`` for a cell."""
+        places = np.add(self.array.T, first_code[:-1], order="C", dtype=np.int32).ravel()
+        pointers = np.arange(self.n_rows + 1, dtype=np.int32) * len(self.array)
+        shape = self.n_rows, first_code[-1]
+        return sparse.csr_array((np.ones(len(places), np.float32), places, pointers), shape)
 
 
 @dataclass(frozen=True)
@@ -74,6 +88,25 @@ class SparseCodes:
         np.maximum.at(highest, self.others.indices, self.others.data - 1)
         return highest
 
+    def recoded(self, table: Array, first_code: Integers) -> Self:
+        """Replace column j's code c with ``table[first_code[j] + c]``."""
+        others, zero_codes = (
+            self.others.astype(table.dtype),
+            table[first_code[:-1] + self.zero_codes],
+        )
+        codes = table[first_code[others.indices] + self.others.data - 1]
+        others.data = (codes + 1) * (codes != zero_codes[others.indices])
+        others.eliminate_zeros()
+        return type(self)(others, zero_codes)
+
+    def indicators(self, first_code: Integers) -> Any:
+        """Do as `DenseCodes.indicators`, less the indicators of a row of zeros."""
+        columns = self.others.indices
+        places = np.c_[self.others.data - 1, self.zero_codes[columns]] + first_code[columns, None]
+        signs = np.tile(np.float32([1, -1]), len(columns))
+        shape = self.n_rows, first_code[-1]
+        return sparse.csr_array((signs, places.ravel(), 2 * self.others.indptr), shape)
+
     @cached_property
     def _by_column(self) -> Any:
         return self.others.tocsc()
@@ -87,6 +120,7 @@ class Encoder:
 
     For plain numbers, column j's `keys` are its bin edges or its sorted numeric categories, at
     ``starts[j]:starts[j + 1]``; `key_codes` gives a category's code, and is -1 for an edge.
+    `first_code` lays all columns' codes end to end, missing included, for tables indexed by code.
     """
 
     def __init__(self, columns: tuple[Column, ...]) -> None:
@@ -97,6 +131,8 @@ class Encoder:
         lookups = [_number_lookup(column) for column in columns]
         self.takes_numbers = np.array([lookup is not None for lookup in lookups])
         self.is_binned = np.array([isinstance(column, NumericColumn) for column in columns])
+        self.is_pooled = np.array([getattr(column, "pooled", False) for column in columns])
+        self.first_code = np.append(0, np.cumsum(self.n_values + 1))
         pairs = [pair for lookup in lookups for pair in lookup or ()]
         self.keys = np.array([key for key, _ in pairs], np.float64)
         self.key_codes = np.array([code for _, code in pairs], np.int64)
@@ -104,7 +140,7 @@ class Encoder:
 
     def encode(self, frame: Frame, threads: int = 1, *, quiet: bool = False) -> Codes:
         """Encode every cell. Unknown categories become missing, with one warning unless `quiet`."""
-        threads = threads if frame.shape[0] > 5000 else 1
+        threads = threads if frame.shape[0] >= THREADED_ROWS else 1
         codes: Codes
         if isinstance(frame, SparseFrame) and self.takes_numbers.all():
             codes, unknown = self._encode_sparse(frame)
@@ -112,6 +148,7 @@ class Encoder:
             codes, unknown = self._encode_matrix(frame.matrix, threads)
         else:
             codes, unknown = self._encode_columns(frame, threads)
+        unknown[self.is_pooled] = 0
         if not quiet and unknown.any():
             found = (f"{self.columns[j].name!r} ({unknown[j]:,})" for j in np.flatnonzero(unknown))
             warn(f"Values not seen in training are treated as missing, in {listing(found, 10)}.")
@@ -200,6 +237,8 @@ class Encoder:
             codes, unknown = self._encode_runs(raw.values, np.array([0, len(raw.values)]), index)
             return codes, int(unknown[0])
         assert isinstance(column, CategoricalColumn)
+        if column.pooled and not column.values:
+            return np.zeros(1, self.dtype), 0
         labels = raw.as_labels()
         found = np.array([*map(column.code_of, labels.levels), column.n_values])
         is_unknown = found < 0

@@ -16,10 +16,14 @@ from interplay.runtime.errors import listing, require
 
 @dataclass(frozen=True)
 class CategoricalColumn:
-    """A column whose values are unordered. New values join at the end, so codes never move."""
+    """A column whose values are unordered. New values join at the end, so codes never move.
+
+    A `pooled` column takes no new values: all others share the missing code, without a warning.
+    """
 
     name: str
     values: tuple[Value, ...]
+    pooled: bool = False
 
     @property
     def n_values(self) -> int:
@@ -40,15 +44,23 @@ class CategoricalColumn:
 
     def with_values(self, values: Iterable[Value]) -> Self:
         """Add those of the values that are new."""
+        if self.pooled:
+            return self
         new = tuple(value for value in values if self.code_of(value) < 0)
         return replace(self, values=self.values + new) if new else self
 
     def label(self, code: int) -> str:
         """Name a code as the user would."""
-        return str(self.values[code]) if code < self.n_values else "missing"
+        if code < self.n_values:
+            return str(self.values[code])
+        return "(rare or missing)" if self.pooled else "missing"
 
     def describe(self) -> str:
         """Say in a few words how the column is treated."""
+        if self.pooled and not self.values:
+            return "left out: like an identifier, and no help on held-out rows"
+        if self.pooled:
+            return f"{self.n_values:,} categories, with all rarer ones pooled"
         if self.n_values < 2:
             return "constant, so unused" if self.values else "empty, so unused"
         return f"{self.n_values:,} categories: {listing(self.values, 4)}"
@@ -91,6 +103,14 @@ class NumericColumn:
     def edge_text(self, index: int) -> str:
         """Write one edge, with just enough digits to tell all the edges apart."""
         return self._edge_texts[index]
+
+    def centres(self) -> list[float]:
+        """Give a typical number for each bin; an end bin's lies a bin's width beyond its edge."""
+        edges = [float(edge) for edge in self.edges]
+        if len(edges) < 2:
+            return [edge + side for edge in edges for side in (-0.5, 0.5)] or [0.0]
+        middles = [low / 2 + high / 2 for low, high in pairwise(edges)]
+        return [edges[0] - (edges[1] - edges[0]), *middles, edges[-1] + (edges[-1] - edges[-2])]
 
     def label(self, code: int) -> str:
         """Name a code as the user would."""

@@ -43,13 +43,17 @@ def choose_edges(
     by_entropy = binning.method == "mdl" and classes is not None
     totals = _running_totals(values, below, classes if by_entropy else None, weights)
     if by_entropy:
-        gaps = mdl_gaps(totals, binning.max_bins)
-        floor = min(binning.min_bins, binning.max_bins or binning.min_bins)
-        if len(gaps) + 1 < floor:
-            gaps = quantile_gaps(totals.sum(axis=1), floor)
+        gaps = entropy_gaps(totals, binning)
     else:
-        gaps = quantile_gaps(totals[:, 0], binning.max_bins or QUANTILE_BINS)
-    return tuple(_midpoint(below[gap].item(), above[gap].item()) for gap in gaps)
+        gaps = _quantile_gaps(totals.ravel(), binning.max_bins or QUANTILE_BINS).tolist()
+    return tuple(map(_midpoint, below[gaps].tolist(), above[gaps].tolist()))
+
+
+def entropy_gaps(totals: Floats, binning: Binning) -> list[int]:
+    """Pick gaps by MDL from running class totals, or by quantile where that gives too few."""
+    gaps = mdl_gaps(totals, binning.max_bins)
+    floor = min(binning.min_bins, binning.max_bins or binning.min_bins)
+    return gaps if len(gaps) + 1 >= floor else _quantile_gaps(totals.sum(axis=1), floor).tolist()
 
 
 def _running_totals(
@@ -69,23 +73,6 @@ def _midpoint(low: float, high: float) -> float:
         return (low + high) // 2
     middle = low / 2 + high / 2
     return middle if low <= middle < high else low
-
-
-def quantile_gaps(totals: Floats, n_bins: int) -> list[int]:
-    """Pick gaps so that each bin takes an equal share of the weight that earlier bins left."""
-    left = totals[1:-1]
-    if len(left) < n_bins:
-        return list(range(len(left)))
-    gaps: list[int] = []
-    start, used = 0, 0.0
-    while len(gaps) < n_bins - 1 and start < len(left):
-        goal = used + (totals[-1] - used) / (n_bins - len(gaps))
-        gap = min(max(int(left.searchsorted(goal)), start), len(left) - 1)
-        if gap > start and goal - left[gap - 1] <= left[gap] - goal:
-            gap -= 1
-        gaps.append(gap)
-        start, used = gap + 1, left[gap]
-    return gaps
 
 
 def mdl_gaps(totals: Floats, max_bins: int | None) -> list[int]:
@@ -151,3 +138,20 @@ def _best_cut(totals: Floats, start: int, stop: int) -> tuple[int, float]:
         side_weight, side, side_k = _information(totals, low, high)
         cost += side_k * side / side_weight
     return (best if whole - least > cost else -1), whole - least
+
+
+@kernel
+def _quantile_gaps(totals: Floats, n_bins: int) -> Integers:
+    """Pick gaps so that each bin takes an equal share of the weight that earlier bins left."""
+    left = totals[1:-1]
+    gaps = np.arange(min(len(left), n_bins - 1))
+    if len(left) < n_bins:
+        return gaps
+    count, gap, used = 0, 0, 0.0
+    while count < len(gaps) and gap < len(left):
+        goal = used + (totals[-1] - used) / (n_bins - count)
+        while gap + 1 < len(left) and left[gap + 1] - goal < goal - left[gap]:
+            gap += 1
+        gaps[count], used = gap, left[gap]
+        count, gap = count + 1, gap + 1
+    return gaps[:count]

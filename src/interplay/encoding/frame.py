@@ -9,10 +9,12 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from interplay.encoding.raw import RawColumn, from_arrow, from_numpy
+from interplay.encoding.raw import RawColumn, from_arrow, from_categories, from_numpy
 from interplay.runtime.arrays import Array, TableLike
 from interplay.runtime.errors import InputError, listing, require
 from interplay.runtime.threads import run_tasks
+
+THREADED_ROWS = 5000  # With fewer, starting threads costs more than a column does.
 
 
 @dataclass(frozen=True)
@@ -96,7 +98,9 @@ def read_frame(X: TableLike, threads: int = 1) -> Frame:
     if isinstance(X, pa.Table | pa.RecordBatch):
         _check_shape(X.shape)
         return ColumnFrame(
-            run_tasks(from_arrow, X.columns, threads), X.shape, _names(X.schema.names)
+            run_tasks(from_arrow, X.columns, _threads_for(X, threads)),
+            X.shape,
+            _names(X.schema.names),
         )
     if nw.dependencies.is_into_dataframe(X):
         return _from_data_frame(X, threads)
@@ -107,29 +111,49 @@ def read_vector(cells: Any) -> RawColumn:
     """Read a series, an Arrow array or a one-dimensional array; a series' index is ignored."""
     if isinstance(cells, pa.Array | pa.ChunkedArray):
         return from_arrow(cells)
-    if not nw.dependencies.is_into_series(cells):
-        return from_numpy(cells)
-    if isinstance(getattr(cells, "dtype", None), np.dtype):
-        return from_numpy(cells.to_numpy())
-    series = nw.from_native(cells, series_only=True)
+    if nw.dependencies.is_pandas_series(cells):
+        return _from_pandas(cells)
+    if nw.dependencies.is_into_series(cells):
+        return _from_series(nw.from_native(cells, series_only=True))
+    return from_numpy(np.asarray(cells))
+
+
+def _from_series(series: nw.Series[Any]) -> RawColumn:
     if series.dtype == nw.Categorical and series.implementation.is_polars():
         series = series.cast(nw.String)  # Polars shares these levels between unrelated columns.
     if series.dtype == nw.Object:
         return from_numpy(series.to_numpy())
+    return from_arrow(series.to_arrow())
+
+
+def _from_pandas(series: Any) -> RawColumn:
+    """Read pandas directly: wrapping each column would take longer than fitting a small table."""
+    if isinstance(series.dtype, np.dtype):
+        return from_numpy(series.to_numpy())
+    if series.dtype.name == "category":
+        return from_categories(series.array.codes, series.array.categories.tolist())
     try:
-        return from_arrow(series.to_arrow())
-    except (pa.ArrowException, TypeError):  # Categories of mixed types, or sparse cells.
-        return from_numpy(np.asarray(cells))
+        return from_arrow(pa.array(series.array))
+    except (pa.ArrowException, TypeError):  # Sparse cells, or a type that Arrow lacks.
+        return from_numpy(np.asarray(series))
 
 
 def _from_data_frame(X: TableLike, threads: int) -> Frame:
+    if not nw.dependencies.is_pandas_dataframe(X):
+        frame = nw.from_native(X, eager_only=True)
+        _check_shape(frame.shape)
+        columns = run_tasks(_from_series, frame.iter_columns(), _threads_for(frame, threads))
+        return ColumnFrame(columns, frame.shape, _names(frame.columns))
     _check_shape(X.shape)
-    names = _names(list(X.columns))
-    dtypes = {*X.dtypes} if nw.dependencies.is_pandas_dataframe(X) else {None}
-    if len(dtypes) == 1 and isinstance(dtype := dtypes.pop(), np.dtype) and dtype.kind in "iuf":
+    names, dtypes = _names(list(X.columns)), list(X.dtypes)
+    if all(isinstance(d, np.dtype) and d.kind in "iuf" and d == dtypes[0] for d in dtypes):
         return _from_array(X.to_numpy(), names)
-    columns = [series.to_native() for series in nw.from_native(X, eager_only=True).iter_columns()]
-    return ColumnFrame(run_tasks(read_vector, columns, threads), X.shape, names)
+    series = [column for _, column in X.items()]
+    return ColumnFrame(run_tasks(_from_pandas, series, _threads_for(X, threads)), X.shape, names)
+
+
+def _threads_for(X: TableLike, threads: int) -> int:
+    return threads if X.shape[0] >= THREADED_ROWS else 1
 
 
 def _from_array(X: Array, names: tuple[str, ...] | None = None) -> Frame:

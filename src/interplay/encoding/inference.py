@@ -8,7 +8,7 @@ import numpy as np
 
 from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.cuts import Binning, choose_edges
-from interplay.encoding.frame import Frame, MatrixFrame, SparseFrame
+from interplay.encoding.frame import THREADED_ROWS, Frame, MatrixFrame, SparseFrame
 from interplay.encoding.raw import Labels, Numbers, Value, as_numbers, plain_number
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.errors import InputError, listing, require
@@ -49,7 +49,9 @@ def infer_columns(
             raw = as_numbers(raw, name, is_date=False)
         return _infer_numbers(name, raw, row_classes, row_weights, choice, binning)
 
-    return tuple(run_tasks(infer, range(len(names)), threads if frame.shape[0] > 5000 else 1))
+    return tuple(
+        run_tasks(infer, range(len(names)), threads if frame.shape[0] >= THREADED_ROWS else 1)
+    )
 
 
 def extend_columns(columns: tuple[Column, ...], frame: Frame, threads: int) -> tuple[Column, ...]:

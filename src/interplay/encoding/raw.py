@@ -112,11 +112,11 @@ def from_arrow(cells: Any) -> RawColumn:
     """Read an Arrow array, chunked or not. A dictionary declares its column's categories."""
     kind, types = cells.type, pa.types
     if types.is_dictionary(kind):
-        return replace(_from_dictionary(cells), declared=True)
+        return _from_dictionary(cells)
     if types.is_string_view(kind):
         return from_arrow(cells.cast(pa.large_string()))
     if types.is_string(kind) or types.is_large_string(kind) or types.is_boolean(kind):
-        return _from_dictionary(pc.dictionary_encode(cells))
+        return replace(_from_dictionary(pc.dictionary_encode(cells)), declared=False)
     if types.is_decimal(kind) or types.is_null(kind):
         return from_arrow(cells.cast(pa.float64()))
     if types.is_integer(kind) and cells.null_count:
@@ -124,6 +124,15 @@ def from_arrow(cells: Any) -> RawColumn:
     if types.is_primitive(kind) and not (types.is_time(kind) or types.is_interval(kind)):
         return from_numpy(cells.to_numpy(zero_copy_only=False))
     return from_objects(cells.to_pylist())
+
+
+def from_categories(indices: Integers, categories: list[Any]) -> Labels:
+    """Read indices into declared categories, of which some may themselves stand for missing."""
+    levels = [_as_value(category) for category in categories]
+    known = np.array([level is not None for level in levels], bool)
+    if not known.all():
+        indices = np.append(np.where(known, np.cumsum(known) - 1, -1), -1)[indices]
+    return Labels(indices, [level for level in levels if level is not None], declared=True)
 
 
 def from_objects(cells: list[Any]) -> RawColumn:
@@ -171,12 +180,7 @@ def _from_dictionary(cells: Any) -> Labels:
     if isinstance(cells, pa.ChunkedArray):
         cells = cells.unify_dictionaries().combine_chunks()
     indices = cells.indices if cells.null_count == 0 else cells.indices.cast("int32").fill_null(-1)
-    levels = [_as_value(level) for level in cells.dictionary.to_pylist()]
-    known = np.array([level is not None for level in levels], bool)
-    positions = indices.to_numpy()
-    if not known.all():
-        positions = np.append(np.where(known, np.cumsum(known) - 1, -1), -1)[positions]
-    return Labels(positions, [level for level in levels if level is not None])
+    return from_categories(indices.to_numpy(), cells.dictionary.to_pylist())
 
 
 def _from_nullable_integers(cells: Any) -> Numbers:

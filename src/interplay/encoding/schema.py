@@ -4,17 +4,19 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
-from interplay.encoding.codes import Codes, Encoder
+import numpy as np
+
+from interplay.encoding.codes import Codes, Encoder, SparseCodes
 from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.cuts import Binning
 from interplay.encoding.frame import Frame, SparseFrame, read_frame
 from interplay.encoding.inference import Categorical, extend_columns, infer_columns
 from interplay.encoding.raw import Value
 from interplay.encoding.targets import Examples, class_codes, merge_classes
-from interplay.runtime.arrays import TableLike, VectorLike
+from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.errors import InputError, check_choice, check_integer, listing, require
 from interplay.runtime.records import Record
-from interplay.runtime.threads import thread_count
+from interplay.runtime.threads import spans, thread_count
 
 
 @dataclass(frozen=True, repr=False)
@@ -126,6 +128,33 @@ class Schema(Record):
             for ours, theirs in pairs
         )
         return self._with(columns, merge_classes(self.classes, other.classes))
+
+    def grown_like(self, coarse: "Schema") -> Self:
+        """Take the categories and classes of a schema that differs from this one only in bins."""
+        pairs = zip(self.columns, coarse.columns, strict=True)
+        columns = tuple(
+            ours if isinstance(ours, NumericColumn) else theirs for ours, theirs in pairs
+        )
+        return self._with(columns, coarse.classes)
+
+    def shares(self, codes: Codes, weights: Floats | None) -> Floats:
+        """Give each code's share of the rows, laid out by ``encoder.first_code``."""
+        weights = np.ones(codes.n_rows) if weights is None else weights
+        first_code = self.encoder.first_code
+        totals = np.zeros(first_code[-1])
+        for block in spans(codes.n_rows, 2**24 // len(self.columns) + 1):
+            totals += weights[block] @ codes.take(block).indicators(first_code)
+        if isinstance(codes, SparseCodes):
+            totals[first_code[:-1] + codes.zero_codes] += weights.sum()
+        return np.where(totals > 1e-12 * weights.sum(), totals / weights.sum(), 0)
+
+    def check_shares(self, shares: Floats) -> None:
+        """Refuse loaded shares that are not a distribution for each column."""
+        first_code = self.encoder.first_code
+        fits = shares.shape == (first_code[-1],) and (shares >= 0).all()
+        require(
+            fits and np.allclose(np.add.reduceat(shares, first_code[:-1]), 1), "Malformed shares."
+        )
 
     def check(self) -> None:
         """Refuse a schema that no fit could have produced."""

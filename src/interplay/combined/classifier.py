@@ -1,0 +1,158 @@
+"""The default model."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+
+from interplay.ande.classifier import AnDEClassifier
+from interplay.ande.rows import Rows
+from interplay.ande.scoring import probabilities
+from interplay.combined.ensemble import Ensemble
+from interplay.combined.grids import Limits
+from interplay.combined.screening import screen
+from interplay.encoding.binarizer import ordinal_columns
+from interplay.encoding.cuts import Binning
+from interplay.encoding.estimator import TableClassifier, atomic
+from interplay.encoding.inference import Categorical
+from interplay.encoding.schema import Schema
+from interplay.encoding.targets import Examples, class_codes
+from interplay.runtime.arrays import Floats, TableLike, VectorLike
+from interplay.runtime.budgets import Deadline, parse_size
+from interplay.runtime.errors import require
+from interplay.spectral.boosting import one_blas_thread
+from interplay.spectral.search import read_seed
+from interplay.spectral.terms import Term
+
+
+class InterplayClassifier(TableClassifier):
+    """Calibrated probabilities from a raw table, with nothing to tune.
+
+    It counts every row, as AnDE of orders 0, 1 and 2 does. On a bounded sample it also fits the
+    columns' additive effects and boosts grids of AND terms. Weights fitted to held-out predictions
+    blend these parts, and a search of the residual adds any XOR, AND or OR term that they all
+    missed. Columns that look like identifiers are left out or pooled, with a warning.
+
+    Only its counts could be updated exactly, so it has no `partial_fit`, `forget` or `merge`; use
+    `AnDEClassifier` for those.
+
+    Parameters
+    ----------
+    categorical : "auto", "all", list or dict
+        Which numeric columns are categories; see `AnDEClassifier`.
+    schema : Schema or None
+        Use these column types and bins instead of inferring them.
+    time_limit : float or None
+        Seconds to aim for. The table is always encoded and counted; the rest shrinks to fit.
+    max_memory : str or int
+        The most that the fitted model may take. It uses fewer parents and grids to fit.
+    n_jobs : int or None
+        Threads; None is one and -1 is every core.
+    random_state : int, RandomState or None
+        Seeds the sample, the folds and the searches.
+
+    Attributes
+    ----------
+    schema_ : Schema
+        How each column is treated; print it to see.
+    terms_ : tuple of Term
+        The terms found in the residual. On most tables the other parts leave none to find.
+    left_out_ : tuple of str
+        The columns left out as identifiers.
+
+    Examples
+    --------
+    >>> X = np.random.default_rng(0).integers(0, 2, (1000, 20))
+    >>> y = X[:, 3] ^ X[:, 5] ^ X[:, 8] ^ X[:, 13] ^ X[:, 19]
+    >>> model = InterplayClassifier().fit(X[:800], y[:800])
+    >>> model.score(X[800:], y[800:])
+    1.0
+    >>> print(*model.terms_)
+    x3 = 1 XOR x5 = 1 XOR x8 = 1 XOR x13 = 1 XOR x19 = 1
+    """
+
+    _stored: ClassVar[tuple[str, ...]] = ("_ensemble",)
+    _ensemble: Ensemble
+
+    def __init__(
+        self,
+        *,
+        categorical: Categorical = "auto",
+        schema: Schema | None = None,
+        time_limit: float | None = None,
+        max_memory: str | int = "2GiB",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.categorical = categorical
+        self.schema = schema
+        self.time_limit = time_limit
+        self.max_memory = max_memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @property
+    def schema_(self) -> Schema:  # type: ignore[override]
+        """The column types, value sets, bins and classes."""
+        return self._ensemble.schema
+
+    @property
+    def terms_(self) -> tuple[Term, ...]:
+        """The terms found in the residual."""
+        return self._ensemble.terms
+
+    @property
+    def left_out_(self) -> tuple[str, ...]:
+        """The columns left out as identifiers."""
+        encoder = self.schema_.encoder
+        is_left_out = encoder.is_pooled & (encoder.n_values == 0)
+        return tuple(self.schema_.columns[index].name for index in np.flatnonzero(is_left_out))
+
+    @atomic
+    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
+        """Learn from a table and its class labels."""
+        limits = Limits(Deadline.after(self.time_limit), parse_size(self.max_memory), self._threads)
+        seed = read_seed(self.random_state)
+        examples = Examples.read(X, y, sample_weight, self._threads)
+        schema, rows = self._encode_screened(examples)
+        ordinal = ordinal_columns(schema, examples.frame, self.categorical)
+        with one_blas_thread():
+            self._ensemble = Ensemble.fit(rows, schema, ordinal, limits, seed)
+        return self
+
+    def predict_proba(self, X: TableLike) -> Floats:
+        """Give each row's class probabilities."""
+        frame = self._read_frame(X)
+        scores = self._ensemble.scores(self.schema_.encode(frame, self._threads), self._threads)
+        return probabilities(scores, self._threads)
+
+    def _encode_screened(self, examples: Examples) -> tuple[Schema, Rows]:
+        labels, frame, weights = examples.labels(), examples.frame, examples.weights
+        n_rows = frame.shape[0] if weights is None else weights.sum()
+        schema = self._learn_schema(examples, Binning("quantile", 48 if n_rows < 3000 else 128))
+        rows = Rows(
+            schema.encode(frame, self._threads), class_codes(labels, schema.classes), weights
+        )
+        screened = screen(schema, frame, rows)
+        if screened is not schema:
+            rows = Rows(screened.encode(frame, self._threads), rows.classes, weights)
+        return screened, rows
+
+    def _count_model(self) -> AnDEClassifier:
+        """Give an unfitted model that counts as this one does, for a table too large to load."""
+        tally = self._ensemble.counted.tally
+        return AnDEClassifier(
+            tally.structure.order,
+            schema=tally.schema,
+            max_memory=self.max_memory,
+            n_jobs=self.n_jobs,
+        )
+
+    def _adopt_counts(self, counter: AnDEClassifier) -> None:
+        """Take the counts of the whole table in place of those of its sample."""
+        self._ensemble = self._ensemble.recounted(counter._tally)
+
+    def _check_state(self) -> None:
+        require(isinstance(self._ensemble, Ensemble), "The model has no fitted parts.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_ensemble" in vars(self)

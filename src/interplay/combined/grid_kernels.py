@@ -1,0 +1,279 @@
+"""Kernels that boost grids.
+
+A grid is a few conditions, and a value for each class in each of the cells that they cut out: all
+the AND terms on those conditions at once, also known as an oblivious tree. Bit l of a row's cell
+says whether it meets condition l.
+
+`bins` is (features, rows) of uint8. A condition on an ordered feature is ``bin > cut``, and on
+another ``bin == cut``. Scores are (outputs, rows) of float32; two classes share one output.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from interplay.runtime.arrays import Array, Booleans, Integers
+from interplay.runtime.jit import kernel, reordering_kernel
+from interplay.runtime.vectors import vector_exp
+
+_SKETCHES = 3
+_LARGEST_STEP = 4.0
+
+
+class Recipe(NamedTuple):
+    """How each round goes: its step, its ridge, and how much of the table it looks at."""
+
+    rate: float
+    ridge: float
+    row_share: float
+    max_rows: int
+    feature_share: float
+    noise: float
+
+
+@kernel
+def find_cells(bins: Array, is_ordered: Booleans, features: Integers, cuts: Integers) -> Array:
+    """Give each row's cell under one grid's conditions."""
+    cells = np.zeros(bins.shape[1], np.uint8)
+    for level in range(len(features)):
+        own, cut, bit = bins[features[level]], np.uint8(cuts[level]), np.uint8(1 << level)
+        low, high = (
+            (np.uint8(cut + 1), np.uint8(255)) if is_ordered[features[level]] else (cut, cut)
+        )
+        for row in range(len(cells)):
+            cells[row] |= bit if (own[row] >= low) & (own[row] <= high) else np.uint8(0)
+    return cells
+
+
+@kernel
+def add_grids(
+    bins: Array,
+    is_ordered: Booleans,
+    features: Integers,
+    cuts: Integers,
+    values: Array,
+    scores: Array,
+) -> None:
+    """Add grids, given as (grids, depth) conditions and (grids, outputs, cells) values."""
+    for grid in range(len(features)):
+        cells = find_cells(bins, is_ordered, features[grid], cuts[grid])
+        for output in range(len(scores)):
+            for row in range(len(cells)):
+                scores[output, row] += values[grid, output, cells[row]]
+
+
+@reordering_kernel
+def _derivatives(
+    scores: Array, classes: Integers, weights: Array, slope: Array, bend: Array
+) -> None:
+    """Fill the weighted residuals and curvatures of the first ``len(weights)`` rows."""
+    k, n_rows = slope.shape
+    top, total = np.zeros(n_rows, np.float32), np.zeros(n_rows, np.float32)
+    top[:] = -np.inf if k > 1 else 0
+    for output in range(k):
+        for row in range(n_rows):
+            top[row] = scores[output, row] if scores[output, row] > top[row] else top[row]
+    for row in range(n_rows if k == 1 else 0):  # The first of two classes scores zero.
+        total[row] = vector_exp(max(-np.float64(top[row]), -25.0))
+    for output in range(k):
+        for row in range(n_rows):
+            slope[output, row] = vector_exp(max(np.float64(scores[output, row] - top[row]), -25.0))
+            total[row] += slope[output, row]
+    for output in range(k):
+        own = output + (k == 1)
+        for row in range(n_rows):
+            chance = slope[output, row] / total[row]
+            slope[output, row] = weights[row] * (np.float32(classes[row] == own) - chance)
+            bend[output, row] = weights[row] * chance * (np.float32(1) - chance)
+
+
+@reordering_kernel
+def _sketch(
+    slope: Array, bend: Array, recipe: Recipe, rng: np.random.Generator
+) -> tuple[Array, Array]:
+    """Draw the rows on which to choose conditions, and give their (rows, 2 or 4) statistics.
+
+    These are one or three residuals, then a curvature. More than three classes are folded into
+    three with random signs, so that choosing costs the same however many there are. Rows are drawn
+    by the size of their statistics, and scaled up to keep the sums unbiased.
+    """
+    k, n_rows = slope.shape
+    width = 1 if k == 1 else _SKETCHES
+    folded, sizes = np.zeros((width + 1, n_rows), np.float32), np.zeros(n_rows, np.float32)
+    for output in range(k):
+        sign = np.float32(1 if k <= width or rng.random() < 0.5 else -1)
+        into = output if k <= width else int(rng.random() * width)
+        for row in range(n_rows):
+            folded[into, row] += sign * slope[output, row]
+            folded[width, row] += bend[output, row] / np.float32(width)
+    total = 1e-6 * n_rows
+    for part in range(width + 1):
+        for row in range(n_rows):
+            sizes[row] += abs(folded[part, row])
+            total += abs(folded[part, row])
+    rate = min(recipe.max_rows, recipe.row_share * n_rows) / total
+    rows, statistics, drawn = (
+        np.empty(n_rows, np.uint32),
+        np.empty((n_rows, width + 1), np.float32),
+        0,
+    )
+    for row in range(n_rows):
+        rows[drawn] = row
+        drawn += rng.random() < (sizes[row] + 1e-6) * rate
+    for index in range(drawn):
+        scale = 1 / min(1.0, (sizes[rows[index]] + 1e-6) * rate)
+        for part in range(width + 1):
+            statistics[index, part] = folded[part, rows[index]] * scale
+    return rows[:drawn], statistics[:drawn]
+
+
+@reordering_kernel
+def _best_cut(
+    histogram: Array,
+    totals: Array,
+    n_bins: int,
+    is_ordered: bool,
+    n_cells: int,
+    ridge: float,
+    noise: float,
+    rng: np.random.Generator,
+) -> tuple[float, int]:
+    """Score each condition on one feature by the Newton gain of halving every cell with it.
+
+    `histogram` is (bins, statistics, cells) and `totals` (statistics, cells), both flat.
+    """
+    size, cells = np.uint64(len(totals)), np.uint64(n_cells)
+    side, bends = np.zeros(len(totals), np.float32), size - cells
+    carry, penalty, best, best_cut = np.float32(is_ordered), np.float32(ridge), -np.inf, 0
+    for cut in range(n_bins - 1 if is_ordered or n_bins == 2 else n_bins):
+        for at in range(size):
+            side[at] = side[at] * carry + histogram[np.uint64(cut) * size + at]
+        gain = np.float32(0)
+        for part in range(np.uint64(0), bends, cells):
+            for cell in range(cells):
+                inside, outside = side[part + cell], totals[part + cell] - side[part + cell]
+                near = side[bends + cell] + penalty
+                far = abs(totals[bends + cell] - side[bends + cell]) + penalty
+                gain += (inside * inside * far + outside * outside * near) / (near * far)
+        score = gain + noise * (rng.random() - 0.5)
+        if score > best:
+            best, best_cut = score, cut
+    return best, best_cut
+
+
+@reordering_kernel
+def _choose_conditions(
+    bins: Array,
+    n_bins: Integers,
+    is_ordered: Booleans,
+    statistics: Array,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    features: Integers,
+    cuts: Integers,
+) -> None:
+    """Pick a grid's conditions one at a time, each from a random share of the features.
+
+    Noise of about one chance gain lets near-ties go either way, so the grids come to differ.
+    """
+    (n_rows, width), n_features = statistics.shape, len(bins)
+    chance_gain, curvature = 0.0, recipe.ridge
+    for row in range(n_rows):
+        curvature += statistics[row, width - 1]
+        for part in range(width - 1):
+            chance_gain += statistics[row, part] ** 2
+    noise, order = recipe.noise * chance_gain / curvature, np.arange(n_features)
+    histogram = np.empty(256 * width << len(features) - 1, np.float32)
+    for level in range(len(features)):
+        cells = find_cells(bins, is_ordered, features[:level], cuts[:level])
+        step, size, best = np.uint64(1 << level), np.uint64(width << level), -np.inf
+        totals = np.zeros(width << level, np.float32)
+        for row in range(n_rows):
+            for part in range(width):
+                totals[(part << level) + cells[row]] += statistics[row, part]
+        for turn in range(max(min(n_features, 3), round(recipe.feature_share * n_features))):
+            pick = turn + int(rng.random() * (n_features - turn))
+            order[turn], order[pick] = order[pick], order[turn]
+            feature = order[turn]
+            histogram[: n_bins[feature] * width << level] = 0
+            for row in range(n_rows):
+                at = bins[np.uint64(feature), row] * size + cells[row]
+                histogram[at] += statistics[row, 0]
+                histogram[at + step] += statistics[row, 1]
+                if width > 2:
+                    histogram[at + step + step] += statistics[row, 2]
+                    histogram[at + step + step + step] += statistics[row, 3]
+            shape = n_bins[feature], is_ordered[feature], 1 << level
+            score, cut = _best_cut(histogram, totals, *shape, recipe.ridge, noise, rng)
+            if score > best:
+                best, features[level], cuts[level] = score, feature, cut
+
+
+@kernel
+def _fit_values(cells: Array, slope: Array, bend: Array, recipe: Recipe, values: Array) -> None:
+    """Give each cell a Newton step, shrunk towards that of the cell it was cut from.
+
+    The sums form a heap: the cells under the first l conditions are at 2**l and on.
+    """
+    n_cells = values.shape[1]
+    for output in range(len(slope)):
+        sums, steps = np.zeros((2 * n_cells, 2), np.float32), np.zeros(2 * n_cells)
+        finest = sums[n_cells:]
+        for row in range(slope.shape[1]):
+            finest[cells[row], 0] += slope[output, row]
+            finest[cells[row], 1] += bend[output, row]
+        level = n_cells >> 1
+        while level:
+            for cell in range(level):
+                for part in range(2):
+                    sums[level + cell, part] = (
+                        sums[2 * level + cell, part] + sums[3 * level + cell, part]
+                    )
+            level >>= 1
+        level = 1
+        while level <= n_cells:
+            half = level >> 1
+            for cell in range(level):
+                above = steps[half + (cell & half - 1)] if half else 0.0
+                pull, stiffness = sums[level + cell, 0], sums[level + cell, 1]
+                steps[level + cell] = (pull + recipe.ridge * above) / (stiffness + recipe.ridge)
+            level <<= 1
+        for cell in range(n_cells):
+            step = min(max(steps[n_cells + cell], -_LARGEST_STEP), _LARGEST_STEP)
+            values[output, cell] = recipe.rate * step
+
+
+@kernel
+def boost_grids(
+    bins: Array,
+    n_bins: Integers,
+    is_ordered: Booleans,
+    classes: Integers,
+    weights: Array,
+    scores: Array,
+    recipe: Recipe,
+    rng: np.random.Generator,
+    features: Integers,
+    cuts: Integers,
+    values: Array,
+) -> None:
+    """Fill some grids, each fitted to the residual of those before, and add them to `scores`.
+
+    The first ``len(weights)`` rows train; the rest are held out, and only scored.
+    """
+    slope = np.empty((len(scores), len(weights)), np.float32)
+    bend = np.empty_like(slope)
+    for grid in range(len(features)):
+        _derivatives(scores, classes, weights, slope, bend)
+        rows, statistics = _sketch(slope, bend, recipe, rng)
+        drawn = np.empty((len(bins), len(rows)), np.uint8)
+        for feature in range(len(bins)):
+            for index in range(len(rows)):
+                drawn[feature, index] = bins[feature, rows[index]]
+        _choose_conditions(
+            drawn, n_bins, is_ordered, statistics, recipe, rng, features[grid], cuts[grid]
+        )
+        cells = find_cells(bins, is_ordered, features[grid], cuts[grid])
+        _fit_values(cells, slope, bend, recipe, values[grid])
+        one = slice(grid, grid + 1)
+        add_grids(bins, is_ordered, features[one], cuts[one], values[one], scores)

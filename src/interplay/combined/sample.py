@@ -1,0 +1,82 @@
+"""The bounded sample of rows on which everything but the counts is learned."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from interplay.ande.rows import Rows
+from interplay.encoding.codes import Codes
+from interplay.encoding.distinct import distinct_rows
+from interplay.encoding.schema import Schema
+from interplay.runtime.arrays import Floats, Integers
+
+
+@dataclass(frozen=True)
+class Sample:
+    """Rows of weight at most one, in an order that does not depend on that of the table.
+
+    Attributes
+    ----------
+    classes
+        Codes among the classes that the sample has; `all_classes` gives their codes in the schema.
+    folds
+        Each row's fold, stratified by class, so that every row gets a held-out prediction.
+    """
+
+    schema: Schema
+    codes: Codes
+    classes: Integers
+    weights: Floats
+    folds: Integers
+    n_folds: int
+    all_classes: Integers
+
+    @classmethod
+    def draw(
+        cls, rows: Rows, schema: Schema, limit: int, n_folds: int, rng: np.random.Generator
+    ) -> Self:
+        """Spell weights out as repeated rows, and draw `limit` of those if there are more."""
+        distinct, weights = distinct_rows(rows.codes, rows.classes[:, None], rows.weights)
+        copies = np.ceil(weights - 1e-9).clip(1)
+        if copies.sum() <= limit:
+            repeats = copies.astype(int)
+            chosen, weights = np.repeat(distinct, repeats), np.repeat(weights / copies, repeats)
+        else:
+            ends = np.cumsum(weights)
+            marks = (np.arange(limit) + rng.random()) * (ends[-1] / limit)
+            chosen = distinct[np.searchsorted(ends, marks).clip(max=len(ends) - 1)]
+            weights = np.full(limit, min(1, ends[-1] / limit))
+        order = rng.permutation(len(chosen))
+        chosen, weights = chosen[order], weights[order]
+        present, classes = np.unique(rows.classes[chosen], return_inverse=True)
+        folds = np.argsort(np.argsort(classes, kind="stable")) % n_folds
+        codes = rows.codes.take(chosen)
+        return cls(schema, codes, classes.astype(np.int32), weights, folds, n_folds, present)
+
+    def __len__(self) -> int:
+        return len(self.classes)
+
+    @property
+    def n_classes(self) -> int:
+        """The number of classes in the sample."""
+        return len(self.all_classes)
+
+    @property
+    def log_prior(self) -> Floats:
+        """The logarithms of the class shares."""
+        totals = np.bincount(self.classes, self.weights, self.n_classes) + 0.5
+        return np.asarray(np.log(totals / totals.sum()))
+
+    def loss(self, scores: Floats) -> float:
+        """Give the mean log loss of (rows, classes) scores."""
+        by_class = np.ascontiguousarray(scores.T)
+        shifted = by_class - by_class.max(axis=0)
+        losses = np.log(np.exp(shifted).sum(axis=0)) - shifted[self.classes, np.arange(len(self))]
+        return float(losses @ self.weights / self.weights.sum())
+
+    def head(self, n_rows: int) -> Self:
+        """Keep the first rows, which are as good as a random few."""
+        rows = slice(n_rows)
+        parts = {name: getattr(self, name)[rows] for name in ("classes", "weights", "folds")}
+        return replace(self, codes=self.codes.take(rows), **parts)
