@@ -75,7 +75,8 @@ def poelwijk_from_500(folder):
 def tic_tac_toe(folder):
     X, y = split_last(folder / "tic-tac-toe.arff.gz")
     folds = StratifiedKFold(5, shuffle=True, random_state=0)
-    return f"{cross_val_score(SpectralClassifier(max_terms=20), X, y.astype(str), cv=folds).mean():.1%}"
+    scores = cross_val_score(SpectralClassifier(max_terms=20), X, y.astype(str), cv=folds)
+    return f"{scores.mean():.1%}"
 
 
 def terms_on_noise():

@@ -86,6 +86,8 @@ def test_a_frequent_word_does_not_turn_measurements_into_categories(column):
 def test_numbers_that_read_two_ways_follow_the_file_or_are_refused(read, column):
     assert read("a;b\n1.234;2,5\n")["a"] == [1234]
     assert read("a;b\n1.234;2.5\n")["a"] == [1.234]
+    with pytest.warns(InterplayWarning, match="if the point groups thousands"):
+        assert column(["1.234"]) == [1.234]
     assert column(["1,234"], ",") == [1234]
     with pytest.raises(InputError, match=r"line 2: '1.234' in column 'x' reads two.*--decimal"):
         column(["1.234"], ";")

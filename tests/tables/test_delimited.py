@@ -123,6 +123,12 @@ def test_a_doubtful_header_is_pointed_out_and_can_be_overridden(read):
     assert read(content, header=False)["column_1"] == ["a", "a", "b"]
 
 
+def test_a_row_of_group_names_gives_way_to_the_names_asked_for(read):
+    assert read("Who,Where,Body\n" + CLEAN, columns=list(TABLE)) == TABLE
+    with pytest.raises(InputError, match="no column 'yes'"):
+        read(CLEAN, columns=["yes"])
+
+
 def test_repeated_names_are_numbered(read):
     with pytest.warns(InterplayWarning, match="'a_2'"):
         assert read("a,a\n1,2\n") == {"a": [1], "a_2": [2]}

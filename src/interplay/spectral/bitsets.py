@@ -26,6 +26,13 @@ def pack(flags: Array) -> Words:
     return packed.view(np.uint64)
 
 
+def all_bits(n_bits: int) -> Words:
+    """Give the set of every row."""
+    words = np.full(word_count(n_bits), 2**64 - 1, np.uint64)
+    words[-1:] >>= -n_bits % 64
+    return words
+
+
 def unpack(words: Words, n_bits: int) -> Booleans:
     """Undo `pack`."""
     packed = np.ascontiguousarray(words).view(np.uint8)

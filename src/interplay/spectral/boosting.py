@@ -31,7 +31,8 @@ __all__ = ["BoostSettings", "boost"]
 _CONVINCING = 4.0  # That margin, in nats.
 _REBATE = 2.5  # Times the logarithm of the number of terms,
 _MOST_REBATE = 0.85  # up to this share of the charge for a single input.
-_ROUGH, _FINE = 0.05, 1e-4  # Tolerances of a refit, in nats: between rounds, and at the end.
+_ROUGH, _FINE = 0.05, 1e-3  # Tolerances of a refit, in nats: between rounds, and at the end.
+_SLACK = 0.05  # A rough refit may also leave this share of a new term's gain.
 _PRUNE_MARGIN = 0.5  # Nats by which a term must seem to fall short, to be worth a trial refit.
 _OUTPUTS_PER_ROUND = 3
 _REFINED_PER_ROUND = 3
@@ -120,11 +121,12 @@ class _Booster:
         self._random = np.random.default_rng(self._settings.seed)
         start = self._loss.at(training.offset + np.zeros_like(self._loss.target))
         self._dispersion = self._loss.dispersion(start, 0)
+        self._tolerance = _ROUGH
         ones: Array = np.ones((1, training.n_rows), self._loss.dtype)
         self.state = _State([], [], self._refit(ones, np.zeros((len(training.base), 1))))
         self._surplus = 0.0  # What the terms have gained beyond their full charges.
         self._is_convinced = not self._settings.charge
-        self._rounds = self._failed_exchanges = 0
+        self._rounds = self._exchanges = 0
         self._untried = self._outputs_by_need()  # Outputs not searched since the last success.
         self._waiting: list[Candidate] = []
         self._refused = {training.split(training.every_row)}
@@ -136,9 +138,10 @@ class _Booster:
         del self._untried[:_OUTPUTS_PER_ROUND]
         was_full = len(self.state.members) >= self._settings.max_terms
         improved = self._improve([c for o in outputs for c in self._propose(o)], len(outputs))
-        self._failed_exchanges += was_full and not improved
+        self._exchanges += was_full * (1 if improved else 3)
         is_hopeless = not self._is_convinced and self._surplus < -_CONVINCING
-        is_settled = was_full and self._failed_exchanges >= self._settings.exchanges
+        is_full = len(self.state.members) >= self._settings.max_terms
+        is_settled = is_full and self._exchanges >= self._settings.exchanges
         if is_hopeless or is_settled or not (improved or was_full or self._untried):
             if not self._improve(self._hidden_parities(), 1) or not self._is_convinced:
                 return False
@@ -153,7 +156,7 @@ class _Booster:
         state = self.state if self._is_convinced else self._pruned(self.state, max_terms=1)
         penalty = penalties(self._ridge, len(state.fit.design))
         penalty[1:] += self._shrinkage(state)
-        tolerance = _FINE * self._dispersion
+        tolerance = _FINE * self._dispersion * len(training.base) ** 2
         fit = refit(
             self._loss, training.offset, state.fit.design, state.fit.weights, penalty, tolerance
         )
@@ -204,6 +207,7 @@ class _Booster:
         self._waiting = [candidates[index] for index in choice.others[:_KEPT_CANDIDATES]]
         if not choice.taken:
             return False
+        self._tolerance = _ROUGH + _SLACK * choice.gain / len(choice.taken)
         weights = np.pad(state.fit.weights, ((0, 0), (0, len(choice.taken))))
         grown = _State(
             state.members + [candidates[index] for index in choice.taken],
@@ -272,5 +276,5 @@ class _Booster:
         return self._charged_loss(state) - sum(map(self._rebate, range(1, len(state.members) + 1)))
 
     def _refit(self, design: Array, weights: Floats) -> Fit:
-        penalty, tolerance = penalties(self._ridge, len(design)), _ROUGH * self._dispersion
+        penalty, tolerance = penalties(self._ridge, len(design)), self._tolerance * self._dispersion
         return refit(self._loss, self._training.offset, design, weights, penalty, tolerance)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 
 from interplay.encoding.frame import Frame, MatrixFrame, SparseFrame, read_frame, read_vector
-from interplay.encoding.raw import Labels, RawColumn, as_numbers
+from interplay.encoding.raw import Labels, RawColumn, as_numbers, from_numpy
 from interplay.encoding.targets import read_weights
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike, Words
 from interplay.runtime.budgets import format_size
@@ -32,9 +32,8 @@ class Dataset:
     @classmethod
     def read(cls, X: TableLike, y: VectorLike, sample_weight: VectorLike, max_memory: int) -> Self:
         """Check and pack all three. Rows of weight zero are left out."""
-        if isinstance(X, np.ndarray) and X.dtype == bool:
-            X = X.view(np.uint8)
-        frame = read_frame(X)
+        is_bytes = type(X) is np.ndarray and X.dtype.char in "?B" and X.ndim == 2 and X.size
+        frame = MatrixFrame(X.view(np.uint8)) if is_bytes else read_frame(X)
         n_rows, n_inputs = frame.shape
         needed = _COPIES_OF_INPUTS * 8 * n_inputs * word_count(n_rows)
         require(
@@ -81,7 +80,8 @@ def _read_numbers(y: VectorLike, n_rows: int) -> Floats:
     is_vector = hasattr(y, "__len__") and len(getattr(y, "shape", (0,))) == 1
     require(is_vector and not isinstance(y, str), "y must be one column of numbers.")
     require(len(y) == n_rows, f"X has {n_rows} rows, but y has {len(y)} values.")
-    values = as_numbers(read_vector(y), "y", is_date=False).values.astype(np.float64)
+    column = from_numpy(y) if isinstance(y, np.ndarray) else read_vector(y)
+    values = as_numbers(column, "y", is_date=False).values.astype(np.float64)
     require(np.isfinite(values).all(), "Input y contains NaN or infinity. Drop those rows.")
     return values
 

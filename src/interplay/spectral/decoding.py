@@ -10,7 +10,7 @@ yet seen is wrong on more than p rows of each. That bounds its coefficient (Brou
 """
 
 import math
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -18,10 +18,10 @@ from interplay.runtime.arrays import Floats, Integers, Words
 from interplay.runtime.bits import lowest_bit
 from interplay.runtime.jit import kernel
 from interplay.spectral.bitsets import pack, unpack, word_count
-from interplay.spectral.leaders import NOTHING_LEFT, Find
+from interplay.spectral.leaders import Find
 from interplay.spectral.parities import Scanner, enumerate_parities
 from interplay.spectral.problem import Problem
-from interplay.spectral.steps import Outbox, Search, Step, Steps, side_by_side
+from interplay.spectral.steps import EXHAUSTED, Outbox, Search, Step, Steps, side_by_side
 
 _TRIAL_ERRORS = 2
 _PYTHON_WORK = 200_000  # What the interpreter costs, for each information set.
@@ -45,21 +45,25 @@ class Decoder:
         self._tag_words = word_count(problem.n_inputs)
         layout = self._scanner.layout
         self._every_row = layout.bitset()
-        covers = np.vstack([problem.covers, problem.every_row])
+        # Two last generators of nothing let one scan of pairs try no error and one error as well.
+        covers = np.vstack(
+            [problem.covers, problem.every_row, *[0 * problem.every_row] * _TRIAL_ERRORS]
+        )
         self._generators = layout.arrange(covers, self._tag_words)
-        self._generators[:-1, layout.n_words :] = pack(np.eye(problem.n_inputs, dtype=bool))
+        tags = pack(np.eye(problem.n_inputs, dtype=bool))
+        self._generators[: problem.n_inputs, layout.n_words :] = tags
         self._target = np.append(self._scanner.signs, np.zeros(self._tag_words, np.uint64))
         self._sizes = layout.values[np.sort(layout.positions)]
 
     @property
     def rank(self) -> int:
         """The number of rows in an information set."""
-        return len(self._generators)
+        return self._problem.n_inputs + 1
 
     @property
     def trial_work(self) -> float:
         """The operations of one trial."""
-        return self._pivot_work + self._scanner.work(self.rank, range(1, _TRIAL_ERRORS + 1))
+        return self._pivot_work + self._scanner.work(self.rank, [_TRIAL_ERRORS])
 
     def proof_work(self) -> float:
         """Estimate the operations to prove the current floor, if any rows make a set."""
@@ -108,22 +112,19 @@ class Decoder:
             if sets and np.count_nonzero(sizes) < self.rank / 2:
                 break
             sets.append((before ^ unused, sizes))
-            yield from self._try_errors(generators, start, range(2))
-            bound -= 2 * float(sizes[:2].sum())
-            yield Step(bound=max(0.0, bound))
-        for errors in range(2, self.rank + 1):
+            yield from self._try_errors(generators, start, _TRIAL_ERRORS, bound)
+            bound -= 2 * float(sizes[: _TRIAL_ERRORS + 1].sum())
+        for errors in range(_TRIAL_ERRORS + 1, self.rank):
             for rows, sizes in sets:
-                if errors < self.rank and not sizes[errors]:
-                    continue
-                start, _ = self._solve(generators, rows.copy(), np.zeros(self.rank, int))
-                # Borrowed rows may differ between visits, so such a set starts over.
-                first = errors if sizes[0] else 0
-                yield from self._try_errors(generators, start, range(first, errors + 1))
-                if errors == self.rank:
-                    break
-                bound -= 2 * float(sizes[errors])
-                yield Step(bound=max(0.0, bound))
-        yield Step(bound=NOTHING_LEFT)
+                if sizes[errors]:
+                    start, _ = self._solve(generators, rows.copy(), np.zeros(self.rank, int))
+                    # Borrowed rows may differ between visits, so such a set starts over.
+                    for count in range(errors if sizes[0] else _TRIAL_ERRORS, errors + 1):
+                        yield from self._try_errors(generators, start, count, bound)
+                    bound -= 2 * float(sizes[errors])
+        for count in range(_TRIAL_ERRORS, max(_TRIAL_ERRORS, self.rank) + 1):
+            yield from self._try_errors(generators, start, count, bound)
+        yield EXHAUSTED
 
     @property
     def _pivot_work(self) -> int:
@@ -132,53 +133,52 @@ class Decoder:
     def _solve(self, generators: Words, rows: Words, starts: Integers) -> tuple[Words, Integers]:
         """Pivot on a set from `rows`; give the errors and inputs of the parity that fits it."""
         start, pivots = self._target.copy(), np.empty(self.rank, int)
-        _pivot(generators, start, rows, starts, pivots)
+        _pivot(generators[: self.rank], start, rows, starts, pivots)
         return start, pivots
 
     def _run_trials(self, starts: Integers) -> Steps:
-        generators = self._generators.copy()
+        generators, search = self._generators.copy(), self._search
         finds: list[Find] = []
         work = 0.0
         for trial in starts:
             start, _ = self._solve(generators, self._every_row.copy(), trial)
-            for step in self._try_errors(generators, start, range(_TRIAL_ERRORS + 1), split=False):
+            work += self._pivot_work
+            read = partial(self._finds, generators, start)
+            for step in self._scanner.scan(generators, start, _TRIAL_ERRORS, search, read):
                 finds, work = [*finds, *step.finds], work + step.work
-                if len(finds) >= 64 or work >= self._search.step_work:
+                if finds or work >= search.step_work:
                     yield Step(finds, work)
                     finds, work = [], 0.0
         yield Step(finds, work)
 
-    def _try_errors(
-        self, generators: Words, start: Words, counts: range, split: bool = True
-    ) -> Steps:
-        """Score the parities that are wrong on this many rows of the current set."""
-        scanner, search = self._scanner, self._search
-        yield Step(work=self._pivot_work)
-        for errors in counts:
-            # No error at all is the one set of a single generator that changes nothing.
-            flips = generators if errors else np.zeros_like(generators[:1])
+    def _try_errors(self, generators: Words, start: Words, count: int, bound: float) -> Steps:
+        """Score the parities that are wrong on `count` rows of the current set; for 2, or fewer."""
+        scanner, search, setup = self._scanner, self._search, self._pivot_work
+        flips = generators if count == _TRIAL_ERRORS else generators[: self.rank]
+        read, n_shards = (
+            partial(self._finds, flips, start),
+            search.shards(scanner.work(len(flips), [count])),
+        )
+        shards = [
+            scanner.scan(flips, start, count, search, read, shard=(i, n_shards))
+            for i in range(n_shards)
+        ]
+        for step in shards[0] if n_shards == 1 else side_by_side(shards, search.settings.threads):
+            yield Step(step.finds, step.work + setup, max(0.0, bound))
+            setup = 0
 
-            def read(outbox: Outbox, count: int, flips: Words = flips) -> list[Find]:
-                return list(self._finds(outbox, count, flips, start)) if count else []
-
-            n_shards = search.shards(scanner.work(len(flips), [errors])) if split else 1
-            shards = [
-                scanner.scan(flips, start, max(1, errors), search, read, shard=(i, n_shards))
-                for i in range(n_shards)
-            ]
-            steps = shards[0] if n_shards == 1 else side_by_side(shards, search.settings.threads)
-            yield from (Step(step.finds, step.work) for step in steps)
-
-    def _finds(self, outbox: Outbox, count: int, flips: Words, start: Words) -> Iterator[Find]:
+    def _finds(self, flips: Words, start: Words, outbox: Outbox, count: int) -> list[Find]:
         """Turn sets of errors into sets of inputs, and keep those of an allowed order."""
+        if not count:
+            return []
         problem, first_tag = self._problem, self._scanner.layout.n_words
         used = outbox.members[:count, :, None] * flips[:, first_tag:]
         inputs = unpack(np.bitwise_xor.reduce(used, axis=1) ^ start[first_tag:], problem.n_inputs)
         orders = inputs.sum(axis=1)
         allowed = np.flatnonzero((problem.min_order <= orders) & (orders <= problem.max_order))
         strongest_first = allowed[np.argsort(-outbox.magnitudes[allowed], kind="stable")]
-        for index in strongest_first[: 1 if self._search.settings.top == 1 else None]:
-            yield Find(float(outbox.magnitudes[index]), problem.lift(inputs[index]))
+        kept = strongest_first[: 1 if self._search.settings.top == 1 else None]
+        return [Find(float(outbox.magnitudes[i]), problem.lift(inputs[i])) for i in kept]
 
 
 def decode(problem: Problem, search: Search) -> Steps:

@@ -27,6 +27,7 @@ from interplay.spectral.terms import BASES, Term
 from interplay.spectral.training import BoostSettings, Training
 
 _STRATEGIES = ("boost", "reweight", "threshold", "low_order")
+_GROWTH, _EXCHANGES = 0.15, 12  # A model that stands alone is worth more care than a booster's.
 _NO_LIMIT = 10**6
 _DEFAULT_LOW_ORDER = 2
 _DEFAULT_THRESHOLD = 0.1  # In standard deviations of the target.
@@ -162,6 +163,8 @@ class _SpectralModel(TableEstimator):
             self.method,
             int(self.beam_width),
             self.max_work or (usual_work if is_beam else _MOST_WORK),
+            growth=_GROWTH,
+            exchanges=_EXCHANGES,
             threads=self._threads,
             seed=read_seed(self.random_state),
         )

@@ -46,6 +46,9 @@ class Leaders:
         for find in sorted(finds, key=_rank):
             if find.magnitude <= self.floor:
                 return
+            if self._top == 1:
+                self._finds, self.floor = {b"": find}, find.magnitude + TIE
+                return
             key = self._fingerprint(find.inputs)
             if key not in self._finds:
                 self._admit(key, find)

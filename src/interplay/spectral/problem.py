@@ -8,7 +8,7 @@ import numpy as np
 
 from interplay.runtime.arrays import Booleans, Floats, Integers, Words
 from interplay.runtime.errors import require
-from interplay.spectral.bitsets import pack, transpose, unpack
+from interplay.spectral.bitsets import all_bits, transpose, unpack
 from interplay.spectral.terms import combine
 
 Inputs: TypeAlias = tuple[int, ...]
@@ -95,7 +95,7 @@ class Problem:
     @cached_property
     def every_row(self) -> Words:
         """The bitset of all rows."""
-        return pack(np.ones(self.n_rows, bool))
+        return all_bits(self.n_rows)
 
     def cover(self, inputs: Inputs) -> Words:
         """Give the rows where the term on these inputs is -1."""
@@ -111,9 +111,11 @@ class Problem:
 
         An extra first row has every input, so that each conjunction covers a known row.
         """
-        every_input = pack(np.ones(self.n_inputs, bool))
+        every_input = all_bits(self.n_inputs)
         keys = transpose(self.covers, self.n_rows)
-        return np.vstack([every_input, keys ^ every_input if self.basis == "or" else keys])
+        return np.concatenate(
+            [every_input[None], keys ^ every_input if self.basis == "or" else keys]
+        )
 
     def lift(self, members: Booleans) -> Inputs:
         """Name a set, given as one flag for each input, as the whole problem does."""

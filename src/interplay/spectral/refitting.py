@@ -8,8 +8,10 @@ from interplay.runtime.arrays import Array, Floats
 from interplay.spectral.losses import Loss, Point
 
 _MAX_ITERATIONS = 40
-_ITERATIONS_PER_HESSIAN = 4
+_ITERATIONS_PER_HESSIAN = 5
 _MAX_HALVINGS = 20
+_SAMPLED_ROWS = 1024
+_UNSEEN_ROWS = 0.5  # Terms that agree on a sample may yet differ on about this many of its rows.
 _INTERCEPT_RIDGE = 1e-3  # As a share of the terms' ridge; it keeps an absent class finite.
 
 
@@ -75,8 +77,7 @@ def refit(
     for iteration in range(_MAX_ITERATIONS):
         gradient = point.residual @ design.T - penalty * weights
         if iteration % _ITERATIONS_PER_HESSIAN == 0:
-            hessians = np.array([gram(design, row) for row in point.curvature])
-            covariances = invert(hessians, penalty, design.dtype)
+            covariances = invert(_hessians(design, point.curvature), penalty, design.dtype)
             direction, previous, decrement = np.zeros_like(weights), gradient, 1.0
         newton = np.matmul(covariances, gradient[:, :, None])[:, :, 0]
         momentum = max(0.0, np.vdot(newton, gradient - previous) / decrement)
@@ -96,6 +97,27 @@ def refit(
             break
         weights, point, value = moved, trial, reached
     return Fit(design, weights, point, covariances)
+
+
+def _hessians(design: Array, curvature: Array) -> Floats:
+    """Give each output's block. With several, a sample of rows supplies the correlations.
+
+    Rows are drawn evenly along their summed curvature, which a few rows hold for any one class.
+    The diagonal is exact, so a term that the sample misses still has its true scale.
+    """
+    if len(curvature) == 1 or design.shape[1] <= _SAMPLED_ROWS:
+        return np.array([gram(design, row) for row in curvature])
+    diagonals, size = np.asarray(curvature @ design.T, np.float64), _SAMPLED_ROWS
+    by_row, ticks = np.ascontiguousarray(design.astype(bool).T), (np.arange(size) + 0.5) / size
+    blocks = np.empty((len(curvature), len(design), len(design)))
+    for block, running in zip(blocks, curvature.cumsum(axis=1), strict=True):
+        rows = running.searchsorted((ticks * running[-1]).astype(running.dtype))
+        sample = by_row.take(rows, axis=0).astype(design.dtype)
+        block[:] = sample.T @ sample
+    counts = np.einsum("kii->ki", blocks)
+    counts += _UNSEEN_ROWS
+    scales = np.sqrt(diagonals / counts)
+    return np.asarray(blocks * scales[:, :, None] * scales[:, None, :])
 
 
 def _objective(point: Point, weights: Floats, penalty: Floats) -> float:

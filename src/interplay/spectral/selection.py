@@ -13,10 +13,14 @@ _LUCK_PER_OUTPUT = 0.5  # Nats; the mean gain from fitting one weight to noise.
 
 @dataclass(frozen=True)
 class Choice:
-    """The indices of the candidates taken, in order, and then of the others, the best first."""
+    """The indices of the candidates taken, in order, and then of the others, the best first.
+
+    `gain` is what those taken are expected to earn, in nats, net of their charges.
+    """
 
     taken: list[int]
     others: list[int]
+    gain: float
 
 
 def choose(
@@ -46,6 +50,7 @@ def choose(
     )
 
     taken: list[int] = []
+    gain = 0.0
     while True:
         spreads = shares * np.maximum(novel.diagonal(), 0) + 1e-300
         gains = (slopes**2 / (spreads + ridge)).sum(axis=0) / (2 * dispersion)
@@ -54,8 +59,9 @@ def choose(
         best = int(net.argmax())
         if len(taken) == limit or not net[best] > 1e-6:
             others = [i for i in np.argsort(-net, kind="stable").tolist() if net[i] > -np.inf]
-            return Choice(taken, others)
+            return Choice(taken, others, gain)
         taken.append(best)
+        gain += net[best]
         explained = novel[best] / (novel[best, best] + ridge)
         slopes = slopes - np.outer(slopes[:, best], explained)
         novel = novel - np.outer(novel[best], explained)

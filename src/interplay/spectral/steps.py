@@ -94,6 +94,11 @@ class Search:
         """The work for one kernel call: little at first, so that easy problems end early."""
         return int(min(max(self.work / 32, _SHORTEST_STEP), _LONGEST_STEP))
 
+    @property
+    def longest_step(self) -> int:
+        """The most that `step_work` grows to."""
+        return _LONGEST_STEP
+
     def shards(self, work: float) -> int:
         """Say into how many parts to cut this much work; threads matter only beyond eight."""
         return 1 if work < _LONGEST_STEP else max(_MIN_SHARDS, self.settings.threads)

@@ -10,7 +10,7 @@ import numpy as np
 from interplay.encoding.codes import SparseCodes
 from interplay.encoding.conditions import BooleanInputs
 from interplay.runtime.arrays import Array, Floats, Integers, Words
-from interplay.spectral.bitsets import pack, unpack
+from interplay.spectral.bitsets import all_bits, pack, unpack
 from interplay.spectral.losses import Logistic, Loss, Softmax, Squared
 from interplay.spectral.model import TermModel
 from interplay.spectral.terms import BASES, Term, combine
@@ -35,7 +35,7 @@ class BoostSettings:
     growth : float
         A round may add this share of the terms already there, besides one.
     exchanges : int
-        Failed attempts to trade a term for a better one, after which a full model is final.
+        Rounds in which a full model may trade a term for a better one; a failure counts thrice.
     """
 
     loss: str = "log"
@@ -49,8 +49,8 @@ class BoostSettings:
     beam_width: int = 6
     work: float = 2e7
     search_rows: int = 4096
-    growth: float = 0.15
-    exchanges: int = 2
+    growth: float = 0.3
+    exchanges: int = 0
     threads: int = 1
     seed: int = 0
 
@@ -91,10 +91,11 @@ class Training:
         self.base = self.loss.base_scores() if offset is None else np.zeros(target.shape[1])
         start = self.base[:, None] if offset is None else offset[rows].T
         self.offset: Array = np.ascontiguousarray(start, self.loss.dtype)
-        self.every_row = pack(np.ones(len(rows), bool))
+        self.every_row = all_bits(len(rows))
         self.input_charges = _input_charges(
             inputs.conditions.columns, inputs.conditions.chain_continues()
         )
+        self._input_charges: list[float] = self.input_charges.tolist()
         typical = float(np.median(self.input_charges)) if inputs.n_inputs else 0.0
         self.entry_charge = settings.charge * (_CHARGE_PER_TERM + typical)
         self._covers: dict[int, Words] = {}
@@ -131,7 +132,7 @@ class Training:
         order = len(candidate.literals)
         if not order:
             return 0.0
-        choices = sum(self.input_charges[literal >> 1] for literal in candidate.literals)
+        choices = sum([self._input_charges[literal >> 1] for literal in candidate.literals])
         has_signs = candidate.basis != "xor" and self.settings.negations and order > 1
         spread = max(
             math.log(order), choices - math.lgamma(order + 1)

@@ -45,7 +45,8 @@ class ColumnReading:
     missing: tuple[str, ...] | None
     # For cells that read both ways: the same column in an earlier file, and the rest of this file.
     precedent: ColumnType
-    usual_decimal: Callable[[bool], str | None]
+    separator: str | None
+    file_decimal: Callable[[], str | None]
     markers_met: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
@@ -159,13 +160,17 @@ class ColumnReading:
     def _decide_decimal(self, cells: Cells, marked: Booleans) -> str:
         row, value = cells.first_row(marked)
         doubt = f"{self.batch.place(row)}: {value!r} in column {self.name!r} reads two ways"
-        if decimal := self.usual_decimal("," in value):
+        if decimal := self.file_decimal():
             return decimal
         if decimal := self.precedent.decimal:
             self.remarks.append(
                 f"{doubt}; the decimal mark is taken as {decimal!r}, as in training."
             )
             return decimal
+        was_whole = self.precedent.kind == "number"
+        if "," not in value and self.separator not in (None, ";") and not was_whole:
+            self.remarks.append(f"{doubt}; if the point groups thousands, pass --decimal ,")
+            return "."
         raise InputError(f"{doubt}. Give the decimal mark with --decimal . or --decimal ,")
 
     def _dates(self, cells: Cells) -> pa.Array:

@@ -62,7 +62,7 @@ class Converter:
         """Type the named columns of a batch, or all of them."""
         names = batch.cells.column_names if names is None else names
         new = {n for n in names if n not in self.types and batch.cells[n].type == pa.string()}
-        usual_decimal = cache(partial(self._usual_decimal, batch))
+        file_decimal = cache(partial(self._file_decimal, batch))
         readings = [
             ColumnReading(
                 name,
@@ -70,7 +70,8 @@ class Converter:
                 self.types.get(name, self._open_type),
                 self.missing,
                 self._precedents.get(name, ColumnType()),
-                usual_decimal,
+                self._separator,
+                file_decimal,
             )
             for name in names
         ]
@@ -97,15 +98,14 @@ class Converter:
             found.append(f"missing values written {listing(map(repr, self._markers_met))}")
         return list(dict.fromkeys(found))
 
-    def _usual_decimal(self, batch: Batch, has_comma: bool) -> str | None:
-        """Choose the mark for cells like ``1,234`` from the other columns or the separator."""
+    def _file_decimal(self, batch: Batch) -> str | None:
+        """Give the decimal mark that the columns agree on, or that the separator implies."""
         texts = [column for column in batch.cells.columns if column.type == pa.string()]
         proven = {numbers.proven_decimal(c[:_PROBED_ROWS].combine_chunks()) for c in texts}
         proven |= {each.decimal for each in self.types.values()}
         if len(marks := proven - {None}) == 1:
             return marks.pop()
-        is_point = self._separator == "," or (self._separator != ";" and not has_comma)
-        return "." if is_point else None
+        return "." if self._separator == "," else None
 
     def _respell(self, name: str, column: pa.DictionaryArray) -> pa.DictionaryArray:
         column = self._vocabularies[name].respell(column)

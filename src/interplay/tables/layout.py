@@ -108,10 +108,21 @@ def _count_titles(rows: Sequence[Record], keys: Collection[str]) -> int:
             return index  # A row that is one cell short is a fault to report, not a title.
         if len(row.cells) > 1 and sum(name_key(cell) in keys for cell in row.cells) > width / 2:
             return index
+    if _is_over_header(rows[index:], keys):
+        return index + 1
     if index == 0 or _judge_header(rows[index], rows[index + 1 :], keys, doubtful=True)[0]:
         return index
     # With no header below them, thin rows may be data: only plain remarks are titles then.
     return next(i for i, row in enumerate(rows) if i == index or not _is_remark(row, width))
+
+
+def _is_over_header(rows: Sequence[Record], keys: Collection[str]) -> bool:
+    """Recognise a full row of group names, by the expected names being in the row below."""
+    is_named = [any(name_key(cell) in keys for cell in row.cells) for row in rows[:2]]
+    return is_named == [False, True] and all(
+        _vote(cell.strip(), _column(rows[2:], i)) in ("name", "rarity", "unknown")
+        for i, cell in enumerate(rows[1].cells)
+    )
 
 
 def _is_remark(row: Record, width: int) -> bool:
@@ -182,13 +193,16 @@ def _fit_header(header: Record, body: Sequence[Record]) -> list[str]:
 def _is_units(row: Record, body: Sequence[Record]) -> bool:
     """Recognise a row that has words, such as "kg", over columns of figures and nothing else."""
     cells = [(i, cell.strip()) for i, cell in enumerate(row.cells) if cell.strip()]
-    return all(
-        not _is_figure(cell)
-        and (cell == "-" or cell.lower() not in NUMBER_MARKERS)
-        and cell not in (column := _column(body, i))
-        and _holds_figures(column)
-        for i, cell in cells
-    ) and (len(cells) > 1 or len(row.cells) > 2)
+    return (
+        all(
+            not _is_figure(cell)
+            and (cell == "-" or cell.lower() not in NUMBER_MARKERS)
+            and cell not in (column := _column(body, i))
+            and _holds_figures(column)
+            for i, cell in cells
+        )
+        and len(row.cells) > 1
+    )
 
 
 def _is_figure(cell: str) -> bool:
