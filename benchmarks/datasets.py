@@ -35,13 +35,6 @@ def folds(y, n_folds=5, seed=0):
         return list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(y, y))
 
 
-def all_classes(model, probabilities, n_classes):
-    """Give a column to every class, even one that the training fold lacked."""
-    full = np.zeros((len(probabilities), n_classes))
-    full[:, model.classes_] = probabilities
-    return full
-
-
 def on_numbers(*steps):
     """Put one-hot encoding and mean imputation before some steps."""
     one_hot = OneHotEncoder(handle_unknown="ignore", sparse_output=False)

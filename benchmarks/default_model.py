@@ -1,14 +1,16 @@
-"""The default model beside LightGBM, CatBoost, a forest and logistic regression, one thread each.
+"""The default model beside LightGBM, CatBoost, a forest and logistic regression.
 
-Usage: python -m benchmarks.default_model FOLDER_OF_UCI_SETS [MODEL ...]
+python -m benchmarks.default_model FOLDER_OF_UCI_SETS {accuracy,speed} [--models ...]
 
-Five stratified folds of at most 20,000 rows a set. Results are kept in benchmarks/results/, one
-file a model: delete a file to measure that model again.
+Each set has at most 20,000 rows. `accuracy` runs five stratified folds and keeps the results in
+benchmarks/results/, one file a model; delete a file to measure that model again. `speed` fits every
+model in turn on the first fold of each set, on one thread. CatBoost runs on two-class sets only.
 """
 
-import sys
+import argparse
 import time
 import warnings
+from functools import partial
 
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
@@ -46,60 +48,85 @@ MODELS = {
 }
 
 
-def cross_validate(make, X, y):
-    """Give log loss, error and fit seconds; a first prediction of one row counts as fitting."""
-    held_out, seconds = np.zeros((len(y), y.max() + 1)), 0.0
+def takes_part(model, y):
+    return model != "catboost" or y.max() == 1  # It takes many minutes on many classes.
+
+
+def cross_validate(folder, name, model):
+    """Give the log loss and the error."""
+    X, y = datasets.load(folder, name, MAX_ROWS)
+    if not takes_part(model, y):
+        return None
+    held_out = np.zeros((len(y), y.max() + 1))
     for train, test in datasets.folds(y):
-        model, rows = make(X), X.iloc[train]
-        start = time.perf_counter()
-        model.fit(rows, y[train]).predict_proba(rows.iloc[:1])
-        seconds += time.perf_counter() - start
-        held_out[test] = datasets.all_classes(model, model.predict_proba(X.iloc[test]), y.max() + 1)
+        fitted = MODELS[model](X).fit(X.iloc[train], y[train])
+        held_out[np.ix_(test, fitted.classes_)] = fitted.predict_proba(X.iloc[test])
     loss = -np.log(held_out[np.arange(len(y)), y].clip(1e-6)).mean()
-    return [loss, np.mean(held_out.argmax(axis=1) != y), seconds]
+    return [loss, np.mean(held_out.argmax(axis=1) != y)]
 
 
-def measure(folder, model):
-    def run(name):
-        X, y = datasets.load(folder, name, MAX_ROWS)
-        if model == "catboost" and y.max() > 1:  # It takes many minutes on many classes.
-            return None
-        return cross_validate(MODELS[model], X, y)
-
-    if model == "interplay":
-        for name in ("german", "glass"):  # Compile first.
-            run(name)
-    journal = Journal(f"default_model.{model}")
-    return {name: journal.get(name, lambda n=name: run(n)) for name in datasets.names(folder)}
+def accuracy(folder, models):
+    names, results = datasets.names(folder), {}
+    for model in models:
+        journal = Journal(f"default_model.{model}")
+        results[model] = {
+            n: journal.get(n, partial(cross_validate, folder, n, model)) for n in names
+        }
+    if ours := results.pop("interplay", None):
+        compare("All sets", ours, results, names)
+        compare("Not tuned on", ours, results, [n for n in names if not datasets.is_for_tuning(n)])
 
 
-def report(title, results, names):
-    ours, rows = results["interplay"], []
-    for model, theirs in list(results.items())[1:]:
+def compare(title, ours, peers, names):
+    rows = []
+    for model, theirs in peers.items():
         a, b = np.array([(ours[n], theirs[n]) for n in names if theirs[n]]).transpose(1, 2, 0)
-        wins = (a[0] < b[0]).sum()
-        rows.append(
-            [
-                model,
-                f"{wins} of {a.shape[1]} ({wins / a.shape[1]:.0%})",
-                f"{a[0].mean():.4f} / {b[0].mean():.4f}",
-                f"{a[1].mean():.2%} / {b[1].mean():.2%}",
-                f"{a[2].sum():.0f} / {b[2].sum():.0f}",
-            ]
+        wins, n_sets = (a[0] < b[0]).sum(), a.shape[1]
+        losses, errors = (
+            f"{a[0].mean():.4f} / {b[0].mean():.4f}",
+            f"{a[1].mean():.2%} / {b[1].mean():.2%}",
         )
-    header = ["Our log loss is lower on", "Mean log loss", "Mean error", "Total fit, s"]
-    print_table([f"{title} (ours / theirs)", *header], rows)
+        rows.append([model, f"{wins} of {n_sets} ({wins / n_sets:.0%})", losses, errors])
+    print_table([title, "Our log loss is lower on", "Mean log loss", "Mean error"], rows)
 
 
-def main(folder, *chosen):
-    installed = [m for m in chosen or MODELS if m not in ("lightgbm", "catboost") or peer(m)]
-    results = {model: measure(folder, model) for model in installed}
-    if next(iter(results)) == "interplay":
-        names = datasets.names(folder)
-        report("All sets", results, names)
-        report("Sets not tuned on", results, [n for n in names if not datasets.is_for_tuning(n)])
+def time_fold(folder, name, model):
+    """Give the seconds to fit and predict one row, and then to predict the held-out rows."""
+    X, y = datasets.load(folder, name, MAX_ROWS)
+    if not takes_part(model, y):
+        return None
+    train, test = datasets.folds(y)[0]
+    estimator, rows, later = MODELS[model](X), X.iloc[train], X.iloc[test]
+    start = time.perf_counter()
+    estimator.fit(rows, y[train]).predict_proba(rows.iloc[:1])
+    fitted = time.perf_counter()
+    estimator.predict_proba(later)
+    return fitted - start, time.perf_counter() - fitted
+
+
+def speed(folder, models):
+    for model in models:
+        for name in ("german", "glass", "audiology"):  # Warm up.
+            time_fold(folder, name, model)
+    times = [{m: time_fold(folder, name, m) for m in models} for name in datasets.names(folder)]
+    rows = []
+    for model in models[1:]:
+        ours, theirs = np.sum([(t[models[0]], t[model]) for t in times if t[model]], axis=0)
+        pairs = zip(ours, theirs, strict=True)
+        rows.append([model, *(f"{a:.2f} / {b:.2f} = {a / b:.2f}" for a, b in pairs)])
+    print_table(["Ours / theirs", "Total fit, s", "Total predict, s"], rows)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder")
+    parser.add_argument("what", choices=["accuracy", "speed"])
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=list(MODELS))
+    arguments = parser.parse_args()
+    models = [m for m in arguments.models if m not in ("lightgbm", "catboost") or peer(m)]
+    {"accuracy": accuracy, "speed": speed}[arguments.what](arguments.folder, models)
 
 
 if __name__ == "__main__":
     with threadpool_limits(1), warnings.catch_warnings(action="ignore"):
-        main(*sys.argv[1:])
+        main()

@@ -90,6 +90,7 @@ def sample_models():
         ande(2, weighting="maplmg", select=True, subsumption=5),
         ande(2, max_memory="600kB", smoothing="hierarchical"),
         ande(1, numeric="gaussian", max_parents=3, missing="value"),
+        interplay.InterplayClassifier(max_memory="300kB"),
         interplay.SpectralClassifier(max_terms=3),
         interplay.SpectralRegressor(max_terms=3),
     ]
@@ -158,6 +159,7 @@ def model_case(folder):
             return
         with suppress(interplay.InputError):
             model.predict(X)
+            interplay.explain(model, X[:2]).reasons()
             list(map(str, [model.schema_, *getattr(model, "terms_", ())]))
             if hasattr(model, "partial_fit"):
                 model.partial_fit(X, y).forget(X, y).merge(interplay.load(path)).predict(X)

@@ -18,6 +18,7 @@ _HOMES = {
     "SpectralClassifier": "spectral.estimators",
     "SpectralRegressor": "spectral.estimators",
     "TANClassifier": "ande.tan",
+    "explain": "explanation.contributions",
     "find_coefficients": "spectral.search",
     "inverse_walsh_transform": "spectral.walsh",
     "load": "storage.model_file",
@@ -25,11 +26,36 @@ _HOMES = {
     "save": "storage.model_file",
     "walsh_transform": "spectral.walsh",
 }
-__all__ = sorted(_HOMES)
+_PACKAGES = ("evaluation", "explanation", "scaling")
 
-if not TYPE_CHECKING:
+if TYPE_CHECKING:
+    from interplay.ande.classifier import AnDEClassifier as AnDEClassifier
+    from interplay.ande.feating import FeatingClassifier as FeatingClassifier
+    from interplay.ande.tan import TANClassifier as TANClassifier
+    from interplay.combined.classifier import InterplayClassifier as InterplayClassifier
+    from interplay.encoding.binarizer import Binarizer as Binarizer
+    from interplay.encoding.discretizer import Discretizer as Discretizer
+    from interplay.encoding.schema import Schema as Schema
+    from interplay.explanation.contributions import explain as explain
+    from interplay.runtime.errors import InputError as InputError
+    from interplay.runtime.errors import InterplayWarning as InterplayWarning
+    from interplay.spectral.estimators import SpectralClassifier as SpectralClassifier
+    from interplay.spectral.estimators import SpectralRegressor as SpectralRegressor
+    from interplay.spectral.search import find_coefficients as find_coefficients
+    from interplay.spectral.walsh import inverse_walsh_transform as inverse_walsh_transform
+    from interplay.spectral.walsh import walsh_transform as walsh_transform
+    from interplay.storage.model_file import load as load
+    from interplay.storage.model_file import save as save
+    from interplay.tables.reader import read_table as read_table
+else:
+    __all__ = sorted(_HOMES)
 
     def __getattr__(name: str) -> object:
+        if name in _PACKAGES:
+            return import_module(f"interplay.{name}")
         if name not in _HOMES:
             raise AttributeError(f"module 'interplay' has no attribute {name!r}")
         return getattr(import_module(f"interplay.{_HOMES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*__all__, *_PACKAGES, "__version__"]

@@ -18,7 +18,7 @@ from interplay.storage.model_file import FORMAT_VERSION
 
 FOLDER = Path(__file__).parent / "models"
 FITS = {
-    "default": "-t label",
+    "default": "-t label --set max_memory=300kB",
     "a2de": "-t label -n 2 --set weighting=maplmg --set select=true",
     "gaussian": "-t label -n 1 --set numeric=gaussian",
     "spectral": "-t label --model spectral --set max_terms=3",

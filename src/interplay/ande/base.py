@@ -7,13 +7,14 @@ from interplay.ande.estimates import Smoothing
 from interplay.ande.gaussian import read_numbers
 from interplay.ande.layout import Demand
 from interplay.ande.rows import Rows
+from interplay.ande.scoring import Scorer
 from interplay.ande.structure import Structure
 from interplay.ande.tally import Tally, demand_of
 from interplay.encoding.estimator import TableClassifier, atomic
 from interplay.encoding.frame import Frame
 from interplay.encoding.schema import Schema, read_binning
 from interplay.encoding.targets import Examples, as_classes, class_codes, merge_classes, read_target
-from interplay.runtime.arrays import TableLike, VectorLike
+from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.budgets import parse_size
 from interplay.runtime.errors import InputError, check_choice, check_number, listing, require, warn
 
@@ -108,6 +109,14 @@ class CountingClassifier(TableClassifier):
         self, schema: Schema, rows: Rows, demand: Demand
     ) -> tuple[Schema, Structure]:
         raise NotImplementedError
+
+    def _scorer(self) -> Scorer:
+        """Give the scorer for the present counts and settings, which may change after `fit`."""
+        raise NotImplementedError
+
+    def _log_scores(self, rows: Rows) -> Floats:
+        """Give (rows, classes) log-probabilities, each row up to a constant."""
+        return self._scorer().log_scores(rows, self._threads)
 
     def _fit_on_rows(self, rows: Rows) -> None:
         """Learn whatever needs the rows themselves and not just their counts."""

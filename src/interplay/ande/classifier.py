@@ -146,7 +146,7 @@ class AnDEClassifier(CountingClassifier):
         """
         deadline, rows = Deadline.after(time_limit), self._read_rows(X)
         if time_limit is None:
-            return probabilities(self._scorer().log_scores(rows, self._threads), self._threads)
+            return probabilities(self._log_scores(rows), self._threads)
         stages = self._scorer().staged_log_scores(rows, self._ranked_sets, self._threads, deadline)
         return probabilities(deque(stages, maxlen=1)[0])
 
@@ -229,7 +229,6 @@ class AnDEClassifier(CountingClassifier):
         return super()._change(tally)
 
     def _scorer(self) -> Scorer:
-        """Give the scorer for the present counts and settings, which may be changed after `fit`."""
         settings = (self.n, self.weighting, self.subsumption, self.combine)
         key = (*settings, self._smoothing(self.min_parent_count))
         scorer: Scorer | None = self._cache.get(key)

@@ -123,6 +123,13 @@ class Estimates:
         """Give (sets, 1 + children, rows, lanes) logarithms: the prior, then each child's term."""
         return self._score(self._store(sets, children), sets, children, rows, 1 + len(children))
 
+    def naive_terms(self, rows: Rows) -> Floats:
+        """Give what each column adds to naive Bayes, as (columns, rows, classes) logarithms."""
+        found = self.terms(np.array([0]), self.children, rows)[0, 1:, :, : self.n_classes]
+        terms = np.zeros((len(self.n_values), *found.shape[1:]))
+        terms[self.children] = found
+        return terms
+
     def slab_sizes(self, sets: Integers, held_out: bool) -> Floats:
         """Give the number of floats that tabulating each set takes."""
         return np.asarray(self.n_contexts[sets] * self._context_size(held_out))

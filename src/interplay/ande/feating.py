@@ -14,6 +14,7 @@ from interplay.ande.leaf_inputs import LeafInputs
 from interplay.encoding.columns import NumericColumn
 from interplay.encoding.cuts import Binning
 from interplay.encoding.estimator import TableClassifier, atomic
+from interplay.encoding.frame import take_rows
 from interplay.encoding.inference import Categorical
 from interplay.encoding.targets import Examples, class_codes
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorLike
@@ -98,7 +99,7 @@ class FeatingClassifier(MetaEstimatorMixin, TableClassifier):
         weights = np.ones(frame.shape[0]) if examples.weights is None else examples.weights
         self._inputs = LeafInputs.of(self.estimator, schema, frame, weights)
         if sample_weight is not None and frame.names and len(weights) < len(sample_weight):
-            X = LeafInputs.take(X, np.flatnonzero(sample_weight))
+            X = take_rows(X, np.flatnonzero(sample_weight))
         codes = schema.encode(frame).dense()
         prepared = self._inputs.prepare(X, frame, codes)
         grower = _Grower(
@@ -115,7 +116,7 @@ class FeatingClassifier(MetaEstimatorMixin, TableClassifier):
 
         def vote(node: Node, rows: Integers) -> Integers:
             if node.model is not None:
-                return np.asarray(node.model.predict(LeafInputs.take(prepared, rows)), int)
+                return np.asarray(node.model.predict(take_rows(prepared, rows)), int)
             votes = np.full(len(rows), node.majority)
             if node.split is not None:
                 for branch, members in _groups(node.split.branches(codes[node.split.column, rows])):
@@ -186,7 +187,7 @@ class _Grower:
         elif (weights != 1).any():
             require((weights % 1 == 0).all(), f"{model!r} takes no weights, so they must be whole.")
             rows = np.repeat(rows, weights.astype(int))
-        return model.fit(LeafInputs.take(self.prepared, rows), self.classes[rows], **options)
+        return model.fit(take_rows(self.prepared, rows), self.classes[rows], **options)
 
 
 def _entropy(counts: Array) -> Floats:

@@ -14,6 +14,7 @@ from interplay.ande.estimates import Estimates
 from interplay.ande.layout import Layout
 from interplay.ande.rows import Rows
 from interplay.ande.structure import Structure
+from interplay.encoding.codes import DenseCodes
 from interplay.encoding.columns import NumericColumn
 from interplay.encoding.frame import Frame
 from interplay.encoding.raw import as_numbers
@@ -34,11 +35,14 @@ def read_numbers(frame: Frame, schema: Schema) -> Floats:
     numbers = np.empty((frame.shape[0], len(numeric)))
     for position, (index, column) in enumerate(numeric):
         values = as_numbers(frame.column(index), column.name, is_date=column.is_date).values
-        origin = column.edges[len(column.edges) // 2] if column.edges else 0
         exact = values.astype(object) if values.dtype.kind != "f" else values
-        numbers[:, position] = exact - origin
+        numbers[:, position] = exact - _origin(column)
     numbers[~(np.abs(numbers) < 1e100)] = np.nan
     return numbers
+
+
+def _origin(column: NumericColumn) -> float:
+    return column.edges[len(column.edges) // 2] if column.edges else 0
 
 
 def moment_bytes(structure: Structure, sizes: Integers, n_classes: int, n_numeric: int) -> int:
@@ -86,6 +90,18 @@ class Moments:
         """Add or subtract sums of the same layout; a cell left without weight is cleared."""
         sums = self.sums + sign * other.sums
         return type(self)(sums * (sums[:, :1] > 1e-12 * self.sums[:, :1]))
+
+    def imagine(self, schema: Schema, codes: Array, rng: np.random.Generator) -> Rows:
+        """Give (columns, rows) codes numbers drawn from each column's Gaussian, and rebin them."""
+        weight, total, squares = self.sums[0].sum(axis=1)
+        mean, square = total / weight.clip(1e-300), squares / weight.clip(1e-300)
+        numbers = rng.normal(mean, np.sqrt((square - mean**2).clip(0)), (codes.shape[1], len(mean)))
+        numeric = [(j, c) for j, c in enumerate(schema.columns) if isinstance(c, NumericColumn)]
+        for (index, column), drawn in zip(numeric, numbers.T, strict=True):
+            edges = [edge - _origin(column) for edge in column.edges]
+            drawn[codes[index] == column.n_values] = np.nan
+            codes[index] = np.where(np.isnan(drawn), column.n_values, np.searchsorted(edges, drawn))
+        return Rows(DenseCodes(codes), numbers=numbers)
 
     def check_shape(self, layout: Layout, n_numeric: int) -> None:
         """Refuse sums that do not belong to these tables."""

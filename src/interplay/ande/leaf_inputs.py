@@ -7,16 +7,14 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.pipeline import Pipeline
-from sklearn.utils import _safe_indexing, get_tags
+from sklearn.utils import get_tags
 
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.estimator import TableEstimator
 from interplay.encoding.frame import ColumnFrame, Frame, SparseFrame
-from interplay.encoding.raw import Labels, as_numbers
+from interplay.encoding.raw import Labels
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, TableLike
-
-# Despite its underscore, `_safe_indexing` is part of scikit-learn's documented API.
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +35,7 @@ class LeafInputs:
         """Learn the means from the training rows."""
         means = np.zeros(len(schema.columns))
         for index in np.flatnonzero(schema.encoder.takes_numbers).tolist():
-            values = _numbers(frame, schema, index)
+            values = schema.numbers(frame, index)
             if (is_known := np.isfinite(values)).any():
                 means[index] = np.average(values[is_known], weights=weights[is_known])
         return cls(estimator, schema, means)
@@ -50,7 +48,7 @@ class LeafInputs:
         return leaf
 
     def prepare(self, X: TableLike, frame: Frame, codes: Array) -> Any:
-        """Convert a whole table, to be cut up by `take`."""
+        """Convert a whole table, to be cut up by `take_rows`."""
         if isinstance(self.estimator, TableEstimator):
             return self._typed(frame, codes)
         if isinstance(self.estimator, Pipeline) and frame.names is not None:
@@ -65,19 +63,12 @@ class LeafInputs:
         parts = []
         for index, column in enumerate(self.schema.columns):
             if self.schema.encoder.takes_numbers[index]:
-                values = _numbers(frame, self.schema, index)
+                values = self.schema.numbers(frame, index)
                 fill = np.nan if accepts.allow_nan else self.means[index]
                 parts.append(np.where(np.isfinite(values), values, fill))
             else:
                 parts.extend(codes[index] == np.arange(column.n_values)[:, None])
         return np.array(parts, float).T
-
-    @staticmethod
-    def take(prepared: Any, rows: Array) -> Any:
-        """Keep some rows of a prepared table."""
-        return (
-            prepared.take(rows) if isinstance(prepared, Frame) else _safe_indexing(prepared, rows)
-        )
 
     def _typed(self, frame: Frame, codes: Array) -> Frame:
         columns = [
@@ -87,12 +78,3 @@ class LeafInputs:
             for index, (column, own) in enumerate(zip(self.schema.columns, codes, strict=True))
         ]
         return ColumnFrame(columns, frame.shape, self.schema.names if self.schema.named else None)
-
-
-def _numbers(frame: Frame, schema: Schema, index: int) -> Floats:
-    column, raw = schema.columns[index], frame.column(index)
-    if isinstance(column, CategoricalColumn) and isinstance(raw, Labels):
-        values = np.array([*column.values, np.nan], float)
-        return np.asarray(values[[*map(column.code_of, raw.levels), -1]][raw.indices])
-    is_date = getattr(column, "is_date", False)
-    return as_numbers(raw, column.name, is_date=is_date).values.astype(float)

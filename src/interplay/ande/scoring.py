@@ -155,6 +155,13 @@ class Scorer:
                 ):
                     yield piece.sets, block, joints[:, :, : self.estimates.n_classes]
 
+    def naive_terms(self, rows: Rows) -> Floats:
+        """Do as `Estimates.naive_terms`, with the Gaussian children too."""
+        terms = self.estimates.naive_terms(rows)
+        if self.gaussians:
+            terms[self.gaussians.columns] = self.gaussians.for_rows(rows)(0).transpose(2, 0, 1)
+        return terms
+
     def masked(self, rows: Rows) -> Rows:
         """Mark the cells of a block that leave-one-out or subsumption take out of the model."""
         if rows.removed is None and self.subsumptions is None:

@@ -65,8 +65,8 @@ def sum_slabs(
                 contexts[row] = first + contexts[row] * context_size if contexts[row] >= 0 else 0
         a, b, c, d = sets * (n_rows * lanes)
         for line in range(n_rows):
-            row, start, stop = np.uint64(bounds[line, 0]), bounds[line, 1], bounds[line, 2]
-            bases = starts[0, row], starts[1, row], starts[2, row], starts[3, row]
+            own, start, stop = np.uint64(bounds[line, 0]), bounds[line, 1], bounds[line, 2]
+            bases = starts[0, own], starts[1, own], starts[2, own], starts[3, own]
             at = bounds[line, 0] * lanes
             places = a + at, b + at, c + at, d + at
             if lanes == 2:
@@ -77,7 +77,7 @@ def sum_slabs(
                 sum_vectors(slabs, bases, offsets, start, stop, out, places, 8 * block, 8)
             if len(own_classes):
                 upper = bases[0] + lanes, bases[1] + lanes, bases[2] + lanes, bases[3] + lanes
-                sum_vectors(slabs, upper, offsets, start, stop, out, places, own_classes[row], 1)
+                sum_vectors(slabs, upper, offsets, start, stop, out, places, own_classes[own], 1)
 
 
 @kernel

@@ -9,7 +9,7 @@ from interplay.ande.estimates import Estimates
 from interplay.ande.information import conditional_information
 from interplay.ande.layout import Demand
 from interplay.ande.rows import Rows
-from interplay.ande.scoring import probabilities
+from interplay.ande.scoring import Scorer, probabilities
 from interplay.ande.structure import Structure
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import Schema
@@ -69,7 +69,12 @@ class TANClassifier(CountingClassifier):
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Give each row's class probabilities."""
-        rows = self._read_rows(X)
+        return probabilities(self._log_scores(self._read_rows(X)))
+
+    def _scorer(self) -> Scorer:
+        return Scorer(self._tree()[0], order=1)
+
+    def _log_scores(self, rows: Rows) -> Floats:
         estimates, parents = self._tree()
         families = [(p, np.flatnonzero(parents == p)) for p in np.unique(parents[parents >= 0])]
 
@@ -83,7 +88,7 @@ class TANClassifier(CountingClassifier):
             return np.asarray(terms.sum(axis=0)[:, : estimates.n_classes])
 
         blocks = spans(len(rows), 2**19 // (len(parents) * estimates.lanes) + 1)
-        return probabilities(np.concatenate(run_tasks(score, blocks, self._threads)))
+        return np.concatenate(run_tasks(score, blocks, self._threads))
 
     def _check_settings(self) -> None:
         super()._check_settings()

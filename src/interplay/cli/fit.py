@@ -1,16 +1,13 @@
 """``interplay fit``."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from typer import Option
 
 from interplay.cli import options
 from interplay.cli.terminal import note
-from interplay.runtime.errors import check_integer
 from interplay.tables.options import ReadOptions
-
-_COLUMNS_SHOWN = 60
 
 
 @options.reads_tables
@@ -21,14 +18,8 @@ def fit(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="MODEL", help="Where to save the model.")
     ] = None,
-    model: Annotated[
-        Literal["auto", "ande", "spectral"],
-        Option(help="ande counts, and can be updated and merged; spectral searches for terms."),
-    ] = "auto",
-    n: Annotated[
-        int | None,
-        Option("-n", metavar="N", help="The order of ande: 0 is naive Bayes, 1 AODE, 2 A2DE."),
-    ] = None,
+    model: options.Family = "auto",
+    n: options.Order = None,
     ignore: options.Ignore = None,
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
@@ -39,14 +30,9 @@ def fit(
             metavar="MODEL", help="Take columns and bins from this model, so the two can merge."
         ),
     ] = None,
-    time_limit: Annotated[float | None, Option(metavar="S", help="Seconds for searching.")] = None,
-    settings: Annotated[
-        list[str] | None,
-        Option(
-            "--set", metavar="NAME=VALUE", help="Any setting of the estimator. May be repeated."
-        ),
-    ] = None,
-    seed: Annotated[int, Option(metavar="N", help="Seeds sampling and searching.")] = 0,
+    time_limit: options.TimeLimit = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
     sample_rows: Annotated[
         int | None,
         Option(metavar="N", help="Stream a table longer than this, with bins from this many rows."),
@@ -57,17 +43,15 @@ def fit(
 ) -> None:
     """Fit a model to a table of any size, and say how each column was treated."""
     from interplay.cli.inputs import with_types
-    from interplay.cli.models import Request, parse_settings
-    from interplay.cli.summary import print_summary
+    from interplay.cli.models import Request, read_settings
+    from interplay.cli.summary import print_summary, summarise
     from interplay.scaling.cluster import cluster_client
     from interplay.scaling.streaming import Survey
     from interplay.storage.model_file import StoredModel, locked, write_model
     from interplay.tables.writer import check_output
 
-    check_integer("--seed", seed, 0)
-    flags = {"n": n, "time_limit": time_limit, "random_state": seed}
-    flags = {name: value for name, value in flags.items() if value is not None}
-    request = Request.of(model, flags | parse_settings(settings or ()), schema, numeric or ())
+    chosen = read_settings(n, time_limit, seed, settings)
+    request = Request.of(model, chosen, schema, numeric or ())
     reading = with_types(reading, categorical, numeric)
     with request.open(data, reading, target) as reader:
         labeller = request.labeller(reader, reading, target, ignore or (), weight)
@@ -80,5 +64,5 @@ def fit(
     if output is not None:
         with locked(output):
             write_model(fitted, output)
-    print_summary(fitted, as_json, _COLUMNS_SHOWN)
+    print_summary(summarise(fitted), as_json, most_lines=60)
     note("Not saved; pass -o MODEL to keep it." if output is None else f"Saved {output}")

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from interplay.cli.terminal import note
 from interplay.encoding.targets import MAX_CLASSES
 from interplay.runtime.errors import InputError, listing, require
-from interplay.tables.labelled import Labeller
+from interplay.tables.labelled import Labeller, Rows
 from interplay.tables.options import Kind, ReadOptions
 from interplay.tables.reader import TableReader
 
@@ -22,11 +22,12 @@ _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|index|uuid))$|[a-z](Id|ID)$")
 
 @dataclass(frozen=True)
 class Examples:
-    """Rows ready for an estimator."""
+    """Rows ready for an estimator, and the column by which to hold some out, if any."""
 
     X: pa.Table
     y: Any
     weights: Any
+    split_by: pa.ChunkedArray | None = None
 
 
 def read_examples(
@@ -38,6 +39,7 @@ def read_examples(
     categorical: list[str] | None = None,
     numeric: list[str] | None = None,
     weight: str | None = None,
+    split_by: str | None = None,
 ) -> Examples:
     """Read DATA whole, say what was detected, and skip the rows that have no target.
 
@@ -46,14 +48,27 @@ def read_examples(
     """
     reading = with_types(reading, categorical, numeric)
     with TableReader(data, reading, [target]) as reader:
-        labeller = Labeller.choose(reader, reading, target, ignore=ignore or (), weight=weight)
-        batch = reader.read(labeller.names)
-        rows = labeller.label(batch)
-        note(reader.describe(len(batch), labeller.converter))
-        labeller.report_unlabelled(len(batch), len(rows), reader.name)
+        aside = reader.find([] if split_by is None else [split_by])
+        ignore = [name for name in reader.find(ignore or ()) if name not in aside]
+        labeller = Labeller.choose(reader, reading, target, ignore=ignore, weight=weight)
+        require(
+            set(aside) < set(labeller.inputs),
+            f"To split by {split_by!r}, it must not be the target, the weight or the only input.",
+        )
+        rows = read_labelled(reader, labeller)
         check_varies(rows.y.unique()[:2].to_pylist(), labeller.target)
         check_target(rows.y, labeller.target, labeller.target in reader.find(numeric or ()))
-    return Examples(rows.X, rows.y.to_numpy(), rows.weights)
+    columns = [rows.X[name] for name in aside]
+    return Examples(rows.X.drop_columns(aside), rows.y.to_numpy(), rows.weights, *columns)
+
+
+def read_labelled(reader: TableReader, labeller: Labeller) -> Rows:
+    """Read every row that has a target, and say what was detected."""
+    batch = reader.read(labeller.names)
+    rows = labeller.label(batch)
+    note(reader.describe(len(batch), labeller.converter))
+    labeller.report_unlabelled(len(batch), len(rows), reader.name)
+    return rows
 
 
 def with_types(

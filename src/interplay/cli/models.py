@@ -11,7 +11,7 @@ import pyarrow as pa
 import interplay
 from interplay.cli.inputs import check_classes, check_target, check_varies, is_quantity
 from interplay.cli.terminal import note
-from interplay.runtime.errors import listing, require
+from interplay.runtime.errors import check_integer, listing, require
 from interplay.scaling.counting import counts_rows
 from interplay.scaling.matching import Expectation
 from interplay.scaling.streaming import Survey
@@ -22,7 +22,7 @@ from interplay.tables.reader import TableReader
 
 # For each --model, the estimator for classes and the one for a quantity.
 _ESTIMATORS = {
-    "auto": ("AnDEClassifier", "SpectralRegressor"),
+    "auto": ("InterplayClassifier", "SpectralRegressor"),
     "ande": ("AnDEClassifier", None),
     "spectral": ("SpectralClassifier", "SpectralRegressor"),
 }
@@ -79,43 +79,48 @@ class Request:
                 check_varies(y.unique()[:2].to_pylist(), target)
             else:
                 note(f"Types and bins come from a uniform sample of {len(y):,} rows.")
-        binned = {name: False for name in numeric if name in survey.labeller.inputs}
-        settings = {"categorical": binned or "auto", **self.settings}
-        estimator = choose_estimator(self.family, y, target, target in numeric, settings)
+        estimator = self.estimator(y, target, survey.labeller.inputs, numeric)
         survey.fit(estimator)
         if not self.donor:  # Only now are the classes known that a sample missed.
             check_varies(estimator.schema_.classes, target)
         return estimator
 
-
-def choose_estimator(
-    family: str,
-    y: pa.ChunkedArray,
-    target: str,
-    declared_numeric: bool,
-    settings: Mapping[str, Any],
-) -> Any:
-    """Make the estimator of a family that suits the target. It uses every core."""
-    classifier, regressor = _ESTIMATORS[family]
-    require(regressor or not declared_numeric, f"--model {family} predicts classes, not numbers.")
-    name = regressor if regressor and (declared_numeric or is_quantity(y)) else classifier
-    if name == classifier:
-        check_classes(y, target)
-    estimator = getattr(interplay, name)(n_jobs=-1)
-    known = estimator.get_params(deep=False)
-    for setting in settings:
+    def estimator(
+        self, y: pa.ChunkedArray, target: str, inputs: Sequence[str], numeric: Sequence[str]
+    ) -> Any:
+        """Make the estimator of this family that suits the target. It uses every core."""
+        (classifier, regressor), is_declared = _ESTIMATORS[self.family], target in numeric
         require(
-            setting in known,
-            f"{_FLAGS.get(setting, setting)} does not apply to {name}. Choose another --model, "
-            f"or one of its settings: {listing(known, 30)}.",
+            regressor or not is_declared, f"--model {self.family} predicts classes, not numbers."
         )
-    return estimator.set_params(**settings)
+        name = regressor if regressor and (is_declared or is_quantity(y)) else classifier
+        if name == classifier:
+            check_classes(y, target)
+        estimator = getattr(interplay, name)(n_jobs=-1)
+        known = estimator.get_params(deep=False)
+        for setting in self.settings:
+            require(
+                setting in known,
+                f"{_FLAGS.get(setting, setting)} does not apply to {name}. Choose another --model, "
+                f"or one of its settings: {listing(known, 30)}.",
+            )
+        binned = {name: False for name in numeric if name in inputs}
+        return estimator.set_params(**{"categorical": binned or "auto", **self.settings})
 
 
-def parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
+def read_settings(
+    n: int | None, time_limit: float | None, seed: int, pairs: Sequence[str] | None
+) -> dict[str, Any]:
+    """Gather the estimator's settings from their own flags and from --set."""
+    check_integer("--seed", seed, 0)
+    flags = {"n": n, "time_limit": time_limit, "random_state": seed}
+    return {k: v for k, v in flags.items() if v is not None} | _parse_settings(pairs or ())
+
+
+def _parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
     """Read NAME=VALUE pairs. A value is a Python literal, or else text.
 
-    >>> parse_settings(["m=0.5", "weighting=mutual_info", "select=true"])
+    >>> _parse_settings(["m=0.5", "weighting=mutual_info", "select=true"])
     {'m': 0.5, 'weighting': 'mutual_info', 'select': True}
     """
     settings = {}

@@ -33,6 +33,23 @@ Categorical = Annotated[
 Numeric = Annotated[
     list[str] | None, Option(metavar="COL", help="Read this column as numbers. May be repeated.")
 ]
+Family = Annotated[
+    Literal["auto", "ande", "spectral"],
+    Option(
+        help="auto counts and searches; ande only counts, so it can be updated and merged; "
+        "spectral gives a short list of terms."
+    ),
+]
+Order = Annotated[
+    int | None,
+    Option("-n", metavar="N", help="The order of ande: 0 is naive Bayes, 1 AODE, 2 A2DE."),
+]
+TimeLimit = Annotated[float | None, Option(metavar="S", help="Seconds to aim for in a fit.")]
+Settings = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Any setting of the estimator. May be repeated."),
+]
+Seed = Annotated[int, Option(metavar="N", help="Seeds sampling and searching.")]
 KnownTarget = Annotated[
     str | None,
     Option("--target", "-t", metavar="COL", help="The column of labels, if not that of training."),

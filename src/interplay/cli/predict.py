@@ -1,5 +1,6 @@
 """``interplay predict``."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -7,6 +8,7 @@ from typer import Option
 
 from interplay.cli import options
 from interplay.cli.terminal import note
+from interplay.runtime.errors import InputError, check_integer, listing, require
 from interplay.tables.options import ReadOptions
 
 
@@ -23,24 +25,61 @@ def predict(
         list[str] | None,
         Option(metavar="COL", help="Copy this column to the output. May be repeated."),
     ] = None,
+    reasons: Annotated[
+        int, Option(metavar="K", help="Add the K cells that do most for each prediction.")
+    ] = 0,
+    cost: Annotated[
+        list[str] | None,
+        Option(
+            metavar="TRUE:PREDICTED=COST",
+            help="Predict the cheapest class on average; other mistakes cost 1. May be repeated.",
+        ),
+    ] = None,
     raw_text: Annotated[
         bool, Option("--raw-text", help="Do not guard text that a spreadsheet would run.")
     ] = False,
 ) -> None:
     """Write a prediction, and each class's probability, for every row of a table."""
     from interplay.cli.models import open_model
+    from interplay.scaling.answers import Answers
     from interplay.scaling.matching import Expectation
     from interplay.scaling.prediction import Scoring
     from interplay.tables.writer import check_output, write_tables
 
+    check_integer("--reasons", reasons, 0)
     stored = open_model(model)
+    costs = dict(_read_cost(text, stored.estimator.schema_.classes) for text in cost or ())
+    answers = Answers(stored.estimator, reasons, costs)
     expectation = Expectation(stored.estimator.schema_, stored.recipe)
     output = None if output == Path("-") else output
     with expectation.open(data, reading) as reader:
         if output is not None:
             check_output(output, [model, *(file.path for file in reader.files)])
-        scoring = Scoring(stored.estimator, expectation, reader, reading, keep or ())
+        scoring = Scoring(answers, expectation, reader, reading, keep or ())
         write_tables(scoring.tables(), output, neutralise=not raw_text)
         note(reader.describe(scoring.n_rows, scoring.converter))
     if output is not None:
         note(f"Saved {output}")
+
+
+def _read_cost(text: str, classes: Sequence[object]) -> tuple[tuple[object, object], float]:
+    """Read TRUE:PREDICTED=COST, where a label may itself hold a colon or an equals sign.
+
+    >>> _read_cost(">50K:<=50K=5", ["<=50K", ">50K"])
+    (('>50K', '<=50K'), 5.0)
+    """
+    require(classes, "--cost is for classes; this model predicts a number.")
+    labels, (outcome, _, amount) = {str(label): label for label in classes}, text.rpartition("=")
+    pairs = [
+        (labels[outcome[:at].strip()], labels[outcome[at + 1 :].strip()])
+        for at, character in enumerate(outcome)
+        if character == ":" and {outcome[:at].strip(), outcome[at + 1 :].strip()} <= labels.keys()
+    ]
+    try:
+        [pair] = pairs
+        return pair, float(amount)
+    except ValueError:
+        raise InputError(
+            f"--cost takes TRUE:PREDICTED=COST, with a number and two of the classes "
+            f"{listing(classes, 10)}; got {text!r}."
+        ) from None

@@ -1,57 +1,104 @@
 """A fitted model in words, for ``fit`` and ``show``."""
 
-from typing import Any
-
-from sklearn.base import is_classifier
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from interplay.cli.terminal import say, say_json, say_table
 from interplay.runtime.errors import listing
 from interplay.storage.model_file import StoredModel
 
+if TYPE_CHECKING:
+    from interplay.explanation.strengths import Strengths
+
+# What there is to say, in the form that --json prints.
+Summary: TypeAlias = dict[str, Any]
+
 _NOT_WORTH_SHOWING = ("categorical", "n_jobs", "schema")
+_MOST_WEIGHTS = 6
 
 
-def summarise(model: StoredModel) -> dict[str, Any]:
-    """Gather what there is to say, in the form that --json prints."""
+def summarise(model: StoredModel) -> Summary:
+    """Gather the settings, the target, the treatment of each column, and the terms."""
     estimator, schema = model.estimator, model.estimator.schema_
-    settings = estimator.get_params(deep=False)
+    settings = {k: v for k, v in estimator.get_params().items() if k not in _NOT_WORTH_SHOWING}
+    usual = type(estimator)().get_params()
+    chosen = (f"{k}={v!r}" for k, v in settings.items() if k == "n" or repr(v) != repr(usual[k]))
     return {
         "model": type(estimator).__name__,
-        "settings": {k: v for k, v in settings.items() if k not in _NOT_WORTH_SHOWING},
+        "call": f"{type(estimator).__name__}({', '.join(chosen)})",
+        "settings": settings,
         "target": model.recipe.target if model.recipe else None,
-        "classes": list(schema.classes) if is_classifier(estimator) else None,
+        "classes": list(schema.classes) or None,
+        "left_out": list(getattr(estimator, "left_out_", ())),
         "columns": [{"name": c.name, "treatment": c.describe()} for c in schema.columns],
         "terms": [
-            {"term": str(term), "coefficient": term.coefficient}
+            {"term": str(term), "weights": list(term.weights), "support": term.support}
             for term in getattr(estimator, "terms_", ())
         ],
     }
 
 
-def print_summary(model: StoredModel, as_json: bool, most_columns: int | None = None) -> None:
-    """Print the model, its target, the treatment of each column, and its terms if it has any."""
-    summary = summarise(model)
+def with_strengths(summary: Summary, found: "Strengths") -> Summary:
+    """Put the strongest columns first, and add the pairs that interact."""
+    columns = [c | {"strength": found.columns.get(c["name"], 0.0)} for c in summary["columns"]]
+    return summary | {
+        "columns": sorted(columns, key=lambda column: -column["strength"]),
+        "interactions": [{"columns": pair, "strength": size} for pair, size in found.pairs.items()],
+    }
+
+
+def print_summary(summary: Summary, as_json: bool, most_lines: int | None) -> None:
+    """Print a headline, and then tables of at most this many lines each."""
     if as_json:
         say_json(summary)
         return
-    say(_headline(summary, type(model.estimator)().get_params(deep=False)))
-    say()
-    columns = summary["columns"][:most_columns]
-    say_table(["column", "treatment"], [(each["name"], each["treatment"]) for each in columns])
-    if rest := len(summary["columns"]) - len(columns):
-        say(f"... and {rest:,} more columns, which `interplay show` lists")
-    if summary["terms"]:
-        say()
-        terms = [(f"{each['coefficient']:+.4g}", each["term"]) for each in summary["terms"]]
-        say_table(["coefficient", "term"], terms, right=["coefficient"])
-
-
-def _headline(summary: dict[str, Any], defaults: dict[str, Any]) -> str:
-    settings = summary["settings"].items()
-    chosen = ", ".join(
-        f"{k}={v!r}" for k, v in settings if k == "n" or repr(v) != repr(defaults[k])
-    )
     classes = summary["classes"]
     outcome = "a number" if classes is None else f"{len(classes):,} classes: {listing(classes, 8)}"
     target = "" if summary["target"] is None else f"{summary['target']!r}, "
-    return f"{summary['model']}({chosen}) predicts {target}{outcome}"
+    say(f"{summary['call']} predicts {target}{outcome}")
+    if summary["left_out"]:
+        say(f"Left out as identifiers: {listing(summary['left_out'], 8)}")
+    columns = [[column["name"], column["treatment"]] for column in summary["columns"]]
+    if "interactions" in summary:
+        _print_strengths(summary, columns, most_lines)
+    else:
+        _print_table(["column", "treatment"], columns, 0, most_lines)
+    _print_terms(summary["terms"], classes or (), most_lines)
+
+
+def _print_strengths(summary: Summary, columns: list[list[str]], most_lines: int | None) -> None:
+    style = ".2f" if summary["classes"] else ".3g"
+    sizes = [format(column["strength"], style) for column in summary["columns"]]
+    rows = [[size, *row] for size, row in zip(sizes, columns, strict=True)]
+    _print_table(["strength", "column", "treatment"], rows, 1, most_lines)
+    pairs = [
+        [format(pair["strength"], style), " and ".join(pair["columns"])]
+        for pair in summary["interactions"][: most_lines and most_lines // 3]
+    ]
+    _print_table(["strength", "interaction"], pairs, 1, None)
+    unit = "log-odds" if summary["classes"] else "prediction"
+    say(f"A strength is the mean change in the {unit} when cells come from another row.")
+
+
+def _print_terms(terms: list[Summary], classes: Sequence[object], most_lines: int | None) -> None:
+    heads = list(map(str, classes)) if len(classes) > 2 else ["weight"]
+    if len(classes) == 2:
+        heads = [f"log-odds of {classes[1]}"]
+    weights = [[f"{weight:+.3g}" for weight in term["weights"]] for term in terms]
+    if len(heads) > _MOST_WEIGHTS:
+        largest = [
+            max(zip(t["weights"], heads, strict=True), key=lambda p: abs(p[0])) for t in terms
+        ]
+        heads, weights = ["largest weight"], [[f"{name} {size:+.3g}"] for size, name in largest]
+    rows = [[*own, f"{t['support']:.1%}", t["term"]] for own, t in zip(weights, terms, strict=True)]
+    _print_table([*heads, "support", "term"], rows, len(heads) + 1, most_lines)
+
+
+def _print_table(
+    header: list[str], rows: list[list[str]], n_numbers: int, most: int | None
+) -> None:
+    if rows:
+        say()
+        say_table(header, rows[:most], right=header[:n_numbers])
+    if rest := len(rows) - len(rows[:most]):
+        say(f"... and {rest:,} more, which `interplay show --all` lists")

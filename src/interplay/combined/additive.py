@@ -80,7 +80,7 @@ def _basis(schema: Schema, shares: Floats, ordinal: Collection[int]) -> Any:
     """Give the (codes, features) matrix: indicators of categories, and standardised numbers."""
     first_code, entries, n_features = schema.encoder.first_code, [], 0
     for index, column in enumerate(schema.columns):
-        own = shares[first_code[index] : first_code[index + 1]]
+        own = schema.part_of(shares, index)
         seen = np.flatnonzero(own)
         if len(seen) < 2:
             continue

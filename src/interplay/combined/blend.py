@@ -1,4 +1,4 @@
-"""Weigh the parts' held-out scores so that their sum has the least log loss. This also calibrates."""
+"""Weigh the parts' held-out scores for the least log loss, which also calibrates their sum."""
 
 import numpy as np
 from scipy.optimize import minimize

@@ -128,6 +128,15 @@ class Ensemble(Record):
         """The terms found in the residual."""
         return self.searched.terms.terms
 
+    @property
+    def shares(self) -> Floats:
+        """Each code's share of the sample, laid out for `schema`; a later category has none."""
+        sample, sizes = self.searched.schema, self.schema.encoder.n_values
+        missing_places = np.repeat(
+            sample.encoder.first_code[1:] - 1, sizes - sample.encoder.n_values
+        )
+        return np.insert(self.searched.shares, missing_places, 0)
+
     def recounted(self, tally: Tally) -> Self:
         """Swap in the counts of a larger table, of which the rows so far were a sample."""
         return replace(self, counted=Counted(self.schema.grown_like(tally.schema), tally))

@@ -137,14 +137,19 @@ def _best_cut(
     ridge: float,
     noise: float,
     rng: np.random.Generator,
-) -> tuple[float, int]:
+) -> tuple[np.float32, int]:
     """Score each condition on one feature by the Newton gain of halving every cell with it.
 
     `histogram` is (bins, statistics, cells) and `totals` (statistics, cells), both flat.
     """
     size, cells = np.uint64(len(totals)), np.uint64(n_cells)
     side, bends = np.zeros(len(totals), np.float32), size - cells
-    carry, penalty, best, best_cut = np.float32(is_ordered), np.float32(ridge), -np.inf, 0
+    carry, penalty, best, best_cut = (
+        np.float32(is_ordered),
+        np.float32(ridge),
+        np.float32(-np.inf),
+        0,
+    )
     for cut in range(n_bins - 1 if is_ordered or n_bins == 2 else n_bins):
         for at in range(size):
             side[at] = side[at] * carry + histogram[np.uint64(cut) * size + at]
@@ -155,7 +160,7 @@ def _best_cut(
                 near = side[bends + cell] + penalty
                 far = abs(totals[bends + cell] - side[bends + cell]) + penalty
                 gain += (inside * inside * far + outside * outside * near) / (near * far)
-        score = gain + noise * (rng.random() - 0.5)
+        score = gain + np.float32(noise * (rng.random() - 0.5))
         if score > best:
             best, best_cut = score, cut
     return best, best_cut
@@ -186,7 +191,7 @@ def _choose_conditions(
     histogram = np.empty(256 * width << len(features) - 1, np.float32)
     for level in range(len(features)):
         cells = find_cells(bins, is_ordered, features[:level], cuts[:level])
-        step, size, best = np.uint64(1 << level), np.uint64(width << level), -np.inf
+        step, size, best = np.uint64(1 << level), np.uint64(width << level), np.float32(-np.inf)
         totals = np.zeros(width << level, np.float32)
         for row in range(n_rows):
             for part in range(width):

@@ -47,14 +47,14 @@ class Features:
         """Make features of those of the columns that vary."""
         found: list[tuple[int, bool, Array]] = []
         for index in columns.tolist():
-            column, first = schema.columns[index], schema.encoder.first_code[index]
-            own, n_values = shares[first : first + column.n_values + 1], column.n_values
+            column, own = schema.columns[index], schema.part_of(shares, index)
+            n_values = column.n_values
             if np.count_nonzero(own) < 2:
                 continue
             if not isinstance(column, NumericColumn) and index not in ordinal:
                 ranks = np.argsort(np.argsort(-own, kind="stable"))
                 found.append(
-                    (index, False, ranks.clip(max=min(np.count_nonzero(own), _MAX_BINS - 1)))
+                    (index, False, ranks.clip(max=min(int(np.count_nonzero(own)), _MAX_BINS - 1)))
                 )
                 continue
             order = (
@@ -86,7 +86,7 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class Grids:
-    """The sum of some grids: (grids, depth) `conditions` and `cuts`, (grids, outputs, cells) values."""
+    """A sum of grids: (grids, depth) `conditions` and `cuts`; (grids, outputs, cells) `values`."""
 
     features: Features
     conditions: Integers
@@ -112,7 +112,8 @@ class Grids:
         folds = [
             _Fold(sample, features, bins, *pair) for pair in enumerate(rng.spawn(sample.n_folds))
         ]
-        n_checks = _affordable_checks(sample, folds[0], limits.memory) if len(bins) else 0
+        can_learn = len(bins) and sample.n_classes > 1
+        n_checks = _affordable_checks(sample, folds[0], limits.memory) if can_learn else 0
         held_out = np.tile(sample.log_prior, (len(sample), 1))
         best, best_scores, least = 0, held_out.copy(), sample.loss(held_out)
         with Progress("Boosting") as progress:
@@ -153,7 +154,8 @@ class Grids:
                 features.starts,
                 np.append(0, np.cumsum(schema.encoder.n_values[features.columns] + 1)),
             )
-            and (features.table.shape, features.table.dtype) == ((features.starts[-1],), np.uint8)
+            and features.table.shape == (features.starts[-1],)
+            and features.table.dtype == np.uint8
             and len(shape) == 2
             and 0 < shape[1] <= 8
             and self.cuts.shape == shape
@@ -187,7 +189,7 @@ class _Fold:
         )
         order, prior = np.append(trains, self._held), sample.log_prior
         start = prior[1:] - prior[0] if sample.n_classes == 2 else prior
-        self._scores = np.repeat(start[:, None], len(sample), axis=1).astype(np.float32)
+        self._scores: Array = np.repeat(start[:, None], len(sample), axis=1).astype(np.float32)
         self._data = (
             np.ascontiguousarray(bins[:, order]),
             bins.max(axis=1).astype(np.int64) + 1,

@@ -73,7 +73,7 @@ def _screen_categories(column: CategoricalColumn, codes: Array, rows: Rows) -> C
     return replace(column, values=tuple(column.values[code] for code in kept), pooled=True)
 
 
-def _held_out_gains(codes: Array, totals: Floats, rows: Rows) -> tuple[Floats, Floats]:
+def _held_out_gains(codes: Array, totals: Array, rows: Rows) -> tuple[Floats, Floats]:
     """Give what each row's value adds to its log-likelihood, and the weight of rows sharing it.
 
     A value predicts its other rows' classes, shrunk to the base rate by whatever does best.

@@ -103,7 +103,7 @@ class SparseCodes:
         """Do as `DenseCodes.indicators`, less the indicators of a row of zeros."""
         columns = self.others.indices
         places = np.c_[self.others.data - 1, self.zero_codes[columns]] + first_code[columns, None]
-        signs = np.tile(np.float32([1, -1]), len(columns))
+        signs = np.tile(np.array([1, -1], np.float32), len(columns))
         shape = self.n_rows, first_code[-1]
         return sparse.csr_array((signs, places.ravel(), 2 * self.others.indptr), shape)
 

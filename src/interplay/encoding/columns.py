@@ -53,7 +53,13 @@ class CategoricalColumn:
         """Name a code as the user would."""
         if code < self.n_values:
             return str(self.values[code])
-        return "(rare or missing)" if self.pooled else "missing"
+        return "rare or missing" if self.pooled else "missing"
+
+    def statement(self, code: int) -> str:
+        """Say that a cell has this code, such as ``smoker = yes``."""
+        if code < self.n_values:
+            return f"{self.name} = {self.label(code)}"
+        return f"{self.name} is {'rare' if self.pooled else 'new'} or missing"
 
     def describe(self) -> str:
         """Say in a few words how the column is treated."""
@@ -114,15 +120,21 @@ class NumericColumn:
 
     def label(self, code: int) -> str:
         """Name a code as the user would."""
-        if code >= self.n_values:
-            return "missing"
-        if not self.edges:
-            return "any"
-        if code == 0:
-            return f"<= {self.edge_text(0)}"
-        if code == len(self.edges):
-            return f"> {self.edge_text(-1)}"
-        return f"({self.edge_text(code - 1)}, {self.edge_text(code)}]"
+        return self.range_label(code, code) if code < self.n_values else "missing"
+
+    def range_label(self, first: int, last: int) -> str:
+        """Name a run of bins."""
+        if first == 0:
+            return f"<= {self.edge_text(last)}" if last < len(self.edges) else "any"
+        if last == len(self.edges):
+            return f"> {self.edge_text(first - 1)}"
+        return f"({self.edge_text(first - 1)}, {self.edge_text(last)}]"
+
+    def statement(self, code: int) -> str:
+        """Say that a cell has this code, such as ``age > 45``."""
+        label = self.label(code)
+        verb = {"(": "in ", "<": "", ">": ""}.get(label[0], "is ")
+        return f"{self.name} {verb}{label}"
 
     def describe(self) -> str:
         """Say in a few words how the column is treated."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from interplay.encoding.codes import Codes, SparseCodes
-from interplay.runtime.arrays import Array, Floats, Integers
+from interplay.runtime.arrays import Array, Booleans, Floats, Integers, Words
 
 
 def distinct_rows(codes: Codes, extras: Array, weights: Floats | None) -> tuple[Integers, Floats]:
@@ -12,14 +12,22 @@ def distinct_rows(codes: Codes, extras: Array, weights: Floats | None) -> tuple[
     `extras` is (rows, any) numbers that must also agree, such as the target.
     """
     numbers = np.ascontiguousarray(extras, np.float64).view(np.uint64)
-    n_columns = codes.others.shape[1] if isinstance(codes, SparseCodes) else len(codes.array)
     rng = np.random.default_rng(0)
-    salts = rng.integers(2**64, size=n_columns + numbers.shape[1], dtype=np.uint64) | 1
+    odd = rng.integers(2**64, size=numbers.shape[1], dtype=np.uint64) | 1
+    mixed = (numbers ^ numbers >> 32) * odd
+    hashes = ((mixed ^ mixed >> 29) * odd).sum(axis=1)
     if isinstance(codes, SparseCodes):
-        hashes = codes.others.astype(np.uint64) @ salts[:n_columns]
+        varies = np.bincount(codes.others.indices, minlength=len(codes.zero_codes)) > 0
+        hashes += codes.others.astype(np.uint64) @ _salts(varies, rng)
     else:
-        hashes = np.einsum("c,cr->r", salts[:n_columns], codes.array, dtype=np.uint64)
-    mixed = (numbers ^ numbers >> 32) * salts[n_columns:]
-    hashes += ((mixed ^ mixed >> 29) * salts[n_columns:]).sum(axis=1)
+        salts = _salts(np.ptp(codes.array, axis=1) > 0, rng)
+        hashes += np.einsum("c,cr->r", salts, codes.array, dtype=np.uint64)
     _, rows, groups = np.unique(hashes, return_index=True, return_inverse=True)
     return rows, np.bincount(groups, weights).astype(np.float64)
+
+
+def _salts(varies: Booleans, rng: np.random.Generator) -> Words:
+    """Give a constant column no salt, so that adding one leaves the order as it was."""
+    salts = np.zeros(len(varies), np.uint64)
+    salts[varies] = rng.integers(2**64, size=varies.sum(), dtype=np.uint64) | 1
+    return salts

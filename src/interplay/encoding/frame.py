@@ -8,6 +8,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
+from sklearn.utils import _safe_indexing
 
 from interplay.encoding.raw import RawColumn, from_arrow, from_categories, from_numpy
 from interplay.runtime.arrays import Array, TableLike
@@ -105,6 +106,19 @@ def read_frame(X: TableLike, threads: int = 1) -> Frame:
     if nw.dependencies.is_into_dataframe(X):
         return _from_data_frame(X, threads)
     return _from_array(_as_array(X))
+
+
+def count_rows(X: TableLike) -> int:
+    """Give the number of rows of any table."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: TableLike, rows: Array) -> TableLike:
+    """Keep some rows of any table, in the form in which it came."""
+    if isinstance(X, Frame | pa.Table):
+        return X.take(rows)
+    # Despite its underscore, `_safe_indexing` is part of scikit-learn's documented API.
+    return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
 
 
 def read_vector(cells: Any) -> RawColumn:

@@ -11,7 +11,7 @@ from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.cuts import Binning
 from interplay.encoding.frame import Frame, SparseFrame, read_frame
 from interplay.encoding.inference import Categorical, extend_columns, infer_columns
-from interplay.encoding.raw import Value
+from interplay.encoding.raw import Labels, Value, as_numbers
 from interplay.encoding.targets import Examples, class_codes, merge_classes
 from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.errors import InputError, check_choice, check_integer, listing, require
@@ -101,6 +101,15 @@ class Schema(Record):
         self._check_columns(frame)
         return self.encoder.encode(frame, threads, quiet=quiet)
 
+    def numbers(self, frame: Frame, index: int) -> Floats:
+        """Give a column of numbers or numeric categories as floats, with NaN for missing."""
+        column, raw = self.columns[index], frame.column(index)
+        if isinstance(column, CategoricalColumn) and isinstance(raw, Labels):
+            values = np.array([*column.values, np.nan], float)
+            return np.asarray(values[[*map(column.code_of, raw.levels), -1]][raw.indices])
+        is_date = getattr(column, "is_date", False)
+        return as_numbers(raw, column.name, is_date=is_date).values.astype(float)
+
     def extended(self, examples: Examples, threads: int = 1) -> Self:
         """Add the categories and classes that these rows bring."""
         self._check_columns(examples.frame)
@@ -147,6 +156,10 @@ class Schema(Record):
         if isinstance(codes, SparseCodes):
             totals[first_code[:-1] + codes.zero_codes] += weights.sum()
         return np.where(totals > 1e-12 * weights.sum(), totals / weights.sum(), 0)
+
+    def part_of(self, shares: Floats, index: int) -> Floats:
+        """Give one column's part of `shares`, the missing code last."""
+        return shares[slice(*self.encoder.first_code[index : index + 2])]
 
     def check_shares(self, shares: Floats) -> None:
         """Refuse loaded shares that are not a distribution for each column."""

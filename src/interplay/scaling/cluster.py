@@ -3,11 +3,11 @@
 import logging
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from importlib import import_module
 from types import ModuleType
 from typing import Any
 
 from interplay.runtime.errors import InputError, check_integer, require
+from interplay.runtime.extras import import_extra
 from interplay.runtime.progress import Progress
 
 _CONNECT_SECONDS = 10
@@ -15,10 +15,7 @@ _CONNECT_SECONDS = 10
 
 def import_dask(module: str = "dask") -> ModuleType:
     """Import a module of the `dask` extra, or say how to install it."""
-    try:
-        return import_module(module)
-    except ImportError:
-        raise InputError("This needs Dask: pip install 'interplay[dask]'") from None
+    return import_extra(module, "dask")
 
 
 @contextmanager

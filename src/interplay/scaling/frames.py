@@ -8,9 +8,9 @@ import pyarrow as pa
 
 from interplay.runtime.arrays import Integers
 from interplay.runtime.errors import check_integer, require
+from interplay.scaling.answers import Answers
 from interplay.scaling.cluster import import_dask, opaque, tree_sum
 from interplay.scaling.counting import add_counts, count, fit_by_counting, seed_of, with_settings
-from interplay.scaling.prediction import output_names, predictions
 from interplay.scaling.sampling import sample_size
 from interplay.tables.labelled import Rows
 from interplay.tables.names import match_names
@@ -69,12 +69,12 @@ def predict_dask(model: Any, frame: Any, *, keep: Sequence[str] = ()) -> Any:
 
     It has the index and partitions of `frame`, whose columns are matched to the model's by name.
     """
-    model._check_fitted()
+    answers = Answers(with_settings(model, n_jobs=None))
     inputs, keep = _find(frame, model.schema_.names), _find(frame, keep)
-    output_names(model, keep)
-    serial = with_settings(model, n_jobs=None)
-    meta = _predict(frame._meta, serial, inputs, keep)
-    return frame.map_partitions(_predict, opaque(serial), inputs, keep, meta=meta)
+    answers.check_kept(keep)
+    names = dict(zip(inputs, model.schema_.names, strict=True))
+    meta = _predict(frame._meta, answers, names, keep)
+    return frame.map_partitions(_predict, opaque(answers), names, keep, meta=meta)
 
 
 def _find(frame: Any, names: Sequence[str]) -> list[str]:
@@ -118,7 +118,6 @@ def _count(counter: Any, partition: Any, target: str, weight: str | None) -> Any
     return count(counter, [_split(partition, target, weight)])
 
 
-def _predict(partition: Any, model: Any, inputs: list[str], keep: list[str]) -> Any:
-    X = partition[inputs].set_axis(model.schema_.names, axis="columns")
-    answers = pa.table(predictions(model, X)).to_pandas()
-    return partition[keep].assign(**{name: answers[name].array for name in answers})
+def _predict(partition: Any, answers: Answers, names: dict[str, str], keep: list[str]) -> Any:
+    found = pa.table(answers.of(partition[list(names)].rename(columns=names))).to_pandas()
+    return partition[keep].assign(**{name: found[name].array for name in found})

@@ -37,9 +37,10 @@ _WORK_PER_CELL, _LEAST_WORK, _MOST_WORK = 500, 5e7, 2e9
 class _SpectralModel(TableEstimator):
     """What the classifier and the regressor share: all but the target."""
 
-    _stored = ("schema_", "conditions_", "model_")
+    _stored = ("schema_", "conditions_", "model_", "_shares")
     conditions_: Conditions
     model_: TermModel
+    _shares: Floats  # Of each code among the training rows, against which `explain` measures.
 
     def __init__(
         self,
@@ -111,6 +112,7 @@ class _SpectralModel(TableEstimator):
             training = Training(inputs, outputs, examples.weights, None, settings)
             self.model_ = self._run_strategy(training, deadline)
         self.conditions_ = inputs.conditions
+        self._shares = self.schema_.shares(training.inputs.codes, training.weights)
 
     def _run_strategy(self, training: Training, deadline: Deadline) -> TermModel:
         if self.strategy == "boost":
@@ -191,6 +193,7 @@ class _SpectralModel(TableEstimator):
             "The classes do not fit the model.",
         )
         self.conditions_.check_against(self.schema_)
+        self.schema_.check_shares(self._shares)
         n_outputs = n_classes if n_classes > 2 else 1
         self.model_.check_against(len(self.conditions_), self.n_features_in_, n_outputs)
 
@@ -292,12 +295,14 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
         """Give the most probable classes as each term joins."""
         return (self.classes_[stage.argmax(axis=1)] for stage in self.staged_predict_proba(X))
 
-    def _probabilities(self, scores: Floats) -> Floats:
+    def _probabilities(self, outputs: Floats) -> Floats:
+        return np.asarray(softmax(self._log_scores(outputs), axis=1))
+
+    def _log_scores(self, outputs: Floats) -> Floats:
         if len(self.schema_.classes) == 1:
-            return np.ones_like(scores)
+            return np.zeros_like(outputs)
         # Between -1 and +1, squared loss fits 2p - 1, and the log-odds are about twice that.
-        factor = 2 if self.loss == "squared" else 1
-        return np.asarray(softmax(class_scores(factor * scores), axis=1))
+        return class_scores(outputs * (2 if self.loss == "squared" else 1))
 
 
 class SpectralRegressor(RegressorMixin, _SpectralModel):

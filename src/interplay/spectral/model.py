@@ -98,5 +98,7 @@ class TermModel:
 
 
 def class_scores(scores: Floats) -> Floats:
-    """Give (rows, classes) scores, whose softmax is the probabilities, for two classes too."""
-    return np.hstack([np.zeros_like(scores), scores]) if scores.shape[1] == 1 else scores
+    """Turn a last axis of outputs into one of classes, whose softmax is the probabilities."""
+    if scores.shape[-1] > 1:
+        return scores
+    return np.concatenate([np.zeros_like(scores), scores], axis=-1)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interplay.encoding.codes import SparseCodes
 from interplay.encoding.conditions import BooleanInputs
+from interplay.encoding.distinct import distinct_rows
 from interplay.runtime.arrays import Array, Floats, Integers, Words
 from interplay.spectral.bitsets import all_bits, pack, unpack
 from interplay.spectral.losses import Logistic, Loss, Softmax, Squared
@@ -79,9 +79,8 @@ class Training:
         settings: BoostSettings,
     ) -> None:
         """Take `target` and `offset` as (rows, outputs)."""
-        rows, weights = _distinct_rows(
-            inputs, [target] if offset is None else [target, offset], weights
-        )
+        extras = target if offset is None else np.hstack([target, offset])
+        rows, weights = distinct_rows(inputs.codes, extras, weights)
         self.settings, self.inputs, self.weights = settings, inputs.take(rows), weights
         kind = (
             Squared if settings.loss == "squared" else Logistic if target.shape[1] == 1 else Softmax
@@ -163,26 +162,6 @@ class Training:
             support=float(support),
             weights=tuple(weights.tolist()),
         )
-
-
-def _distinct_rows(
-    inputs: BooleanInputs, extras: list[Array], weights: Floats | None
-) -> tuple[Integers, Floats]:
-    """Give one row for each 64-bit hash of codes and extras, in hash order, and its weight."""
-    codes, numbers = inputs.codes, np.hstack(extras, dtype=np.float64).view(np.uint64)
-    n_columns = len(inputs.schema.columns)
-    salts = (
-        np.random.default_rng(0).integers(2**64, size=n_columns + numbers.shape[1], dtype=np.uint64)
-        | 1
-    )
-    if isinstance(codes, SparseCodes):
-        hashes = codes.others.astype(np.uint64) @ salts[:n_columns]
-    else:
-        hashes = np.einsum("c,cr->r", salts[:n_columns], codes.dense(), dtype=np.uint64)
-    mixed = (numbers ^ numbers >> 32) * salts[n_columns:]
-    hashes += ((mixed ^ mixed >> 29) * salts[n_columns:]).sum(axis=1)
-    _, rows, groups = np.unique(hashes, return_index=True, return_inverse=True)
-    return rows, np.bincount(groups, weights).astype(np.float64)
 
 
 def _input_charges(columns: Integers, continues: Array) -> Floats:

@@ -1,0 +1,68 @@
+"""Ways to hold rows out: at random, by group, or by time."""
+
+import re
+from typing import TypeAlias
+
+import numpy as np
+from sklearn.model_selection import GroupKFold
+
+from interplay.encoding.frame import read_vector
+from interplay.encoding.raw import Numbers, RawColumn
+from interplay.runtime.arrays import Array, Integers, VectorLike
+from interplay.runtime.errors import InputError, require
+
+# The rows to train on, and the rows to test on.
+Split: TypeAlias = tuple[Integers, Integers]
+
+_YEAR_FIRST = re.compile(r"\d{4}\D+\d+")  # Such as 2024-03 or 2024Q1.
+
+
+def random_folds(strata: Integers, n_folds: int, rng: np.random.RandomState) -> list[Split]:
+    """Deal each stratum's rows round the folds, so that even the rarest are spread evenly."""
+    require(len(strata) >= n_folds, f"{len(strata)} rows are too few for {n_folds} folds.")
+    order = np.lexsort((rng.permutation(len(strata)), strata))
+    folds = np.argsort(order) % n_folds
+    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds)]
+
+
+def group_folds(groups: VectorLike, n_folds: int) -> list[Split]:
+    """Keep each group within one fold. With few groups, each is a fold."""
+    indices = _read_complete(groups, "group").as_labels().indices
+    n_groups = len(np.unique(indices))
+    require(n_groups > 1, "Every row is in the same group, so none can be held out.")
+    return list(GroupKFold(min(n_folds, n_groups)).split(indices, groups=indices))
+
+
+def latest_rows(times: VectorLike, share: float) -> list[Split]:
+    """Hold out about this share of the rows, all of them later than every other row."""
+    moments = _moments(_read_complete(times, "time"))
+    distinct, counts = np.unique(moments, return_counts=True)
+    require(len(distinct) > 1, "Every row has the same time, so none comes later.")
+    later = len(moments) - np.cumsum(counts)[:-1]
+    is_late = moments > distinct[np.abs(later - share * len(moments)).argmin()]
+    return [(np.flatnonzero(~is_late), np.flatnonzero(is_late))]
+
+
+def _read_complete(cells: VectorLike, role: str) -> RawColumn:
+    column = read_vector(cells)
+    absent = np.isnan(column.values) if isinstance(column, Numbers) else column.indices < 0
+    require(
+        not absent.any(),
+        f"The {role} is missing in {absent.sum():,} of {len(absent):,} rows. Fill or drop those.",
+    )
+    return column
+
+
+def _moments(column: RawColumn) -> Array:
+    if isinstance(column, Numbers):
+        return column.values
+    levels = column.met()
+    for level in levels:
+        if isinstance(level, str) and not (
+            _YEAR_FIRST.fullmatch(level) and len(level) == len(str(levels[0]))
+        ):
+            raise InputError(
+                f"Times must be dates, numbers, or periods such as 2024-03; got {level!r}."
+            )
+    ranks = {level: rank for rank, level in enumerate(levels)}
+    return np.array([ranks.get(level, -1) for level in column.levels])[column.indices]

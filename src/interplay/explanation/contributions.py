@@ -1,0 +1,162 @@
+"""`explain`: what each column adds to each prediction."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+
+from interplay.ande.rows import Rows
+from interplay.encoding.schema import Schema
+from interplay.explanation.views import View, view_of
+from interplay.runtime.arrays import Array, Floats, Integers, TableLike
+from interplay.runtime.budgets import format_size
+from interplay.runtime.errors import InputError, check_integer, require
+from interplay.runtime.progress import Progress
+from interplay.runtime.threads import spans
+from interplay.spectral.search import read_seed
+
+BLOCK_VALUES = 2**22
+_MAX_VALUES = 2**29
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    """Contributions that add up to the predictions.
+
+    ``softmax(base_values + values.sum(axis=1))`` is `predict_proba`. For a regressor there is no
+    class axis, and the sum is `predict`.
+
+    Attributes
+    ----------
+    values : array of (rows, columns, classes)
+        Shapley values on the log scale, centred over the classes. With two classes, a column adds
+        twice ``values[..., 1]`` to the log-odds of the second.
+    base_values : array of (rows, classes)
+        The scores with no column known.
+    exact : bool
+        Whether these are exact Shapley values. If not, part of each is a sampled estimate.
+    """
+
+    values: Floats = field(repr=False)
+    base_values: Floats = field(repr=False)
+    exact: bool
+    _schema: Schema = field(repr=False)
+    _codes: Array = field(repr=False)
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The column names."""
+        return list(self._schema.names)
+
+    def reasons(self, k: int = 3, classes: Any = None) -> list[list[tuple[str, float]]]:
+        """Give each row's `k` strongest reasons, as a cell in words and its contribution.
+
+        A contribution is in log-odds of the row's most probable class, or of its label in
+        `classes`, against the others; the most favourable come first. For a regressor it is in
+        the target's units, and the largest in size come first.
+        """
+        check_integer("k", k, 1)
+        support = self._support(classes)
+        merit = support if self._schema.classes else np.abs(support)
+        is_idle = np.abs(support) < 1e-12  # Such a column is no reason, even in a thin field.
+        best = np.lexsort((-merit, is_idle))[:, :k]
+        columns, rows = self._schema.columns, np.arange(len(best))[:, None]
+        picked = best.tolist(), self._codes[rows, best].tolist(), support[rows, best].tolist()
+        return [
+            [(columns[j].statement(code), size) for j, code, size in zip(*row, strict=True)]
+            for row in zip(*picked, strict=True)
+        ]
+
+    def to_shap(self) -> Any:
+        """Give a `shap.Explanation`, for shap's plots. Cells are shown by their labels."""
+        try:
+            import shap
+        except ImportError:
+            raise InputError("This needs shap: pip install shap") from None
+        columns = self._schema.columns
+        labels = [
+            [c.label(code) for c, code in zip(columns, row, strict=True)] for row in self._codes
+        ]
+        is_missing = self._codes == self._schema.encoder.n_values
+        return shap.Explanation(
+            self.values,
+            self.base_values,
+            data=np.where(is_missing, np.nan, self._codes),
+            display_data=np.array(labels, object),
+            feature_names=self.feature_names,
+            output_names=[str(label) for label in self._schema.classes] or None,
+        )
+
+    def _support(self, classes: Any) -> Floats:
+        if not self._schema.classes:
+            return self.values
+        scores = self.base_values + self.values.sum(axis=1)
+        chosen = scores.argmax(axis=1)
+        if classes is not None:
+            position = {label: y for y, label in enumerate(self._schema.classes)}
+            labels = np.broadcast_to(np.asarray(classes), chosen.shape).tolist()
+            require(position.keys() >= set(labels), "classes holds a label that the model lacks.")
+            chosen = np.array([position[label] for label in labels])
+        return np.asarray(np.einsum("rjy,ry->rj", self.values, contrast(scores, chosen)))
+
+
+def contrast(scores: Floats, chosen: Integers) -> Floats:
+    """Give the (rows, classes) slope of the log-odds of each row's chosen class, by score."""
+    if scores.shape[1] == 1:
+        return np.ones_like(scores)
+    is_chosen = chosen[:, None] == np.arange(scores.shape[1])
+    return np.asarray(is_chosen - softmax(np.where(is_chosen, -np.inf, scores), axis=1))
+
+
+def explain(
+    model: Any, X: TableLike, *, permutations: int = 8, random_state: Any = 0
+) -> Explanation:
+    """Share each prediction out among the columns, as Shapley values.
+
+    They are exact for spectral models, for naive Bayes, and for any model of at most 8 columns.
+    Otherwise the part that comes from counts is sampled; the values still add up exactly.
+
+    Parameters
+    ----------
+    model : a fitted default, AnDE, TAN or spectral model
+    X : table
+    permutations : int
+        The orders of the columns to sample. Time grows in proportion; error falls with the root.
+    random_state : int, RandomState or None
+        Seeds those orders. Every row gets the same ones, so its values do not depend on the rest.
+
+    Examples
+    --------
+    >>> from interplay import AnDEClassifier
+    >>> X = [["sun", "calm"], ["sun", "wind"], ["rain", "calm"], ["rain", "wind"]] * 5
+    >>> model = AnDEClassifier().fit(X, ["go", "go", "stay", "stay"] * 5)
+    >>> [(cell, round(size, 1)) for cell, size in explain(model, X[:1]).reasons(1)[0]]
+    [('x0 = sun', 3.3)]
+    """
+    check_integer("permutations", permutations, 1)
+    view = view_of(model)
+    return explain_rows(view, view.read(X), permutations, read_seed(random_state))
+
+
+def explain_rows(view: View, rows: Rows, permutations: int = 8, seed: int = 0) -> Explanation:
+    """Do as `explain`, for rows that are already encoded."""
+    schema = view.schema
+    shape = len(rows), len(schema.columns), len(schema.classes) or 1
+    per_row = shape[1] * shape[2]
+    require(
+        len(rows) * per_row <= max(_MAX_VALUES, per_row),
+        f"The values for {len(rows):,} rows would take {format_size(8 * len(rows) * per_row)}. "
+        f"Explain at most {max(1, _MAX_VALUES // per_row):,} rows at a time.",
+    )
+    values, base = np.zeros(shape), np.empty(shape[::2])
+    with Progress("explaining", len(rows)) as progress:
+        for block in spans(len(rows), min(BLOCK_VALUES // per_row + 1, 10_000)):
+            base[block] = view.add_values(rows.take(block), values[block], permutations, seed)
+            progress.advance(block.stop - block.start)
+    if schema.classes:
+        values -= values.mean(axis=2, keepdims=True)
+        base -= base.mean(axis=1, keepdims=True)
+    else:
+        values, base = values[:, :, 0], base[:, 0]
+    return Explanation(values, base, view.is_exact, schema, rows.codes.dense().T)

@@ -1,0 +1,156 @@
+"""Exact Shapley values of the parts of a model that look at a few columns at a time.
+
+A column that is left out is replaced by an independent draw from its training `shares`. Each
+function adds to (rows, columns, outputs) `values` and gives the part's mean, which is its base.
+
+All rest on one identity (Owen, 1972): a column's value is its mean effect when every other column
+is kept with chance t, integrated over t from 0 to 1. The integrand is a polynomial of degree under
+the number of columns, so a few Gauss-Legendre nodes are exact.
+"""
+
+from functools import cache
+
+import numpy as np
+
+from interplay.combined.grid_kernels import find_cells
+from interplay.combined.grids import Grids
+from interplay.encoding.codes import Codes
+from interplay.encoding.conditions import Conditions
+from interplay.encoding.schema import Schema
+from interplay.runtime.arrays import Array, Floats, Integers
+from interplay.runtime.jit import kernel
+from interplay.spectral.model import TermModel
+from interplay.spectral.terms import Term
+
+# A term is `constant + scale * product`. A factor is the first of a pair unless its condition holds.
+_AS_PRODUCT = {"and": (0, 1, (0, 1)), "or": (1, -1, (1, 0)), "xor": (0.5, -0.5, (1, -1))}
+
+
+def add_effects(
+    effects: Floats, schema: Schema, shares: Floats, codes: Codes, values: Floats
+) -> Floats:
+    """Explain a sum of single columns' (codes, outputs) effects."""
+    first_code = schema.encoder.first_code[:-1]
+    means = np.add.reduceat(shares[:, None] * effects, first_code)
+    values += effects[codes.dense().T + first_code] - means
+    return np.asarray(means.sum(axis=0))
+
+
+def add_terms(
+    model: TermModel,
+    conditions: Conditions,
+    schema: Schema,
+    shares: Floats,
+    codes: Codes,
+    values: Floats,
+) -> Floats:
+    """Explain a sum of XOR, AND and OR terms."""
+    base = model.intercept.copy()
+    for term, weights in zip(model.terms, model.weights, strict=True):
+        constant, scale, _ = _AS_PRODUCT[term.basis]
+        tables = _factors(term, conditions, schema)
+        columns = np.array(list(tables), int)
+        means = np.array([table @ schema.part_of(shares, j) for j, table in tables.items()])
+        base += weights * (constant + scale * means.prod())
+        if tables:
+            pairs = zip(tables.values(), codes.dense(columns), strict=True)
+            factors = np.array([table[own] for table, own in pairs])
+            values[:, columns] += scale * _share_product(factors, means).T[:, :, None] * weights
+    return base
+
+
+def _factors(term: Term, conditions: Conditions, schema: Schema) -> dict[int, Floats]:
+    """Give each column's factor for each of its codes."""
+    fails, holds = _AS_PRODUCT[term.basis][2]
+    tables: dict[int, Floats] = {}
+    for index in term.inputs:
+        column = int(conditions.columns[index])
+        is_met = conditions.truth_table(schema, index) != (index in term.negated)
+        tables[column] = tables.get(column, 1.0) * np.where(is_met, holds, fails)
+    return tables
+
+
+def _share_product(factors: Floats, means: Floats) -> Floats:
+    """Share out the products of (columns, rows) factors."""
+    deviations, others = factors - means[:, None], np.zeros(factors.shape)
+    ones = np.ones((1, factors.shape[1]))
+    for node, weight in zip(*_quadrature(len(means)), strict=True):
+        mixed = means[:, None] + node * deviations
+        before = np.cumprod(np.vstack([ones, mixed[:-1]]), axis=0)
+        after = np.cumprod(np.vstack([ones, mixed[:0:-1]]), axis=0)[::-1]
+        others += weight * before * after
+    return deviations * others
+
+
+def add_grids(grids: Grids, schema: Schema, shares: Floats, codes: Codes, values: Floats) -> Floats:
+    """Explain a sum of grids, by working out the values of each cell and looking the rows up."""
+    features, base = grids.features, np.zeros(grids.values.shape[1])
+    bins = features.bins(codes)
+    by_column = np.zeros((values.shape[1], values.shape[0], values.shape[2]))
+    for conditions, cuts, table in zip(grids.conditions, grids.cuts, grids.values, strict=True):
+        patterns: dict[int, Array] = {}  # The bits of the cell that each of a column's codes sets.
+        for level, (feature, cut) in enumerate(zip(conditions, cuts, strict=True)):
+            column = int(features.columns[feature])
+            patterns[column] = patterns.get(column, 0) + (features.meets(feature, cut) << level)
+        columns = np.array(list(patterns))
+        masks = (columns[:, None] == features.columns[conditions]) @ (1 << np.arange(len(cuts)))
+        chances: Array = np.array(
+            [np.bincount(p, schema.part_of(shares, j), table.shape[1]) for j, p in patterns.items()]
+        )
+        cells = find_cells(bins, features.is_ordered, conditions, cuts)
+        by_cell = np.ascontiguousarray(table.T, float)
+        nodes, weights = _quadrature(len(columns))
+        base += _share_grid(by_cell, masks, chances, nodes, weights, columns, cells, by_column)
+    values += by_column.transpose(1, 0, 2)
+    return base
+
+
+@kernel
+def _share_grid(
+    table: Floats,
+    masks: Integers,
+    chances: Floats,
+    nodes: Floats,
+    weights: Floats,
+    columns: Integers,
+    cells: Array,
+    values: Floats,
+) -> Floats:
+    """Add one (cells, outputs) grid's shares to (all columns, rows, outputs) `values`.
+
+    Its i-th column sets the bits ``masks[i]`` of a cell, to a pattern p with ``chances[i, p]``.
+    Returns the grid's mean.
+    """
+    for own in range(len(masks)):
+        effect = table - _mixed(table, masks[own], chances[own], 0.0)
+        shares = np.zeros_like(table)
+        for node in range(len(nodes)):
+            mixed = effect
+            for other in range(len(masks)):
+                if other != own:
+                    mixed = _mixed(mixed, masks[other], chances[other], nodes[node])
+            shares += weights[node] * mixed
+        for row in range(len(cells)):
+            for output in range(table.shape[1]):
+                values[columns[own], row, output] += shares[cells[row], output]
+    for own in range(len(masks)):
+        table = _mixed(table, masks[own], chances[own], 0.0)
+    return np.copy(table[0])
+
+
+@kernel
+def _mixed(table: Floats, mask: int, chances: Floats, kept: float) -> Floats:
+    """Give the grid's mean when one column is kept with this chance, and otherwise redrawn."""
+    mixed = kept * table
+    for pattern in range(len(table)):
+        chance = (1 - kept) * chances[pattern]
+        for cell in range(len(table) if chance else 0):
+            for output in range(table.shape[1]):
+                mixed[cell, output] += chance * table[cell & ~mask | pattern, output]
+    return mixed
+
+
+@cache
+def _quadrature(n_columns: int) -> tuple[Floats, Floats]:
+    nodes, weights = np.polynomial.legendre.leggauss((n_columns + 1) // 2)
+    return (nodes + 1) / 2, weights / 2

@@ -1,0 +1,140 @@
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from scipy.special import expit
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from interplay import InterplayClassifier, InterplayWarning, load, save
+
+
+@parametrize_with_checks([InterplayClassifier()])
+def test_scikit_learn_checks(estimator, check):
+    check(estimator)
+
+
+def customers(n_rows, seed=0):
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(
+        {
+            "plan": rng.choice(["basic", "plus", "pro"], n_rows),
+            "age": np.where(rng.random(n_rows) < 0.1, np.nan, rng.normal(45, 12, n_rows)),
+            "calls": rng.poisson(1.5, n_rows).clip(max=6),
+            "online": rng.random(n_rows) < 0.5,
+        }
+    )
+    odds = 2 * ((X.plan == "basic") & X.online) - (X.age.fillna(45) - 45) / 12 + X.calls / 2 - 1.5
+    return X, np.where(rng.random(n_rows) < expit(odds), "leaves", "stays"), expit(odds.to_numpy())
+
+
+def held_out_loss(model, X, y, n_train):
+    return log_loss(y[n_train:], model.fit(X[:n_train], y[:n_train]).predict_proba(X[n_train:]))
+
+
+def test_probabilities_are_close_to_the_true_ones():
+    X, y, chances = customers(6000)
+    predicted = InterplayClassifier().fit(X[:4000], y[:4000]).predict_proba(X[4000:])[:, 0]
+    assert np.abs(predicted - chances[4000:]).mean() < 0.035
+
+
+@pytest.mark.parametrize(("n_rows", "n_columns", "order"), [(2000, 30, 5), (400, 6, 3)])
+def test_it_finds_a_noisy_parity(n_rows, n_columns, order):
+    rng = np.random.default_rng(1)
+    X = rng.integers(0, 2, (n_rows + 5000, n_columns))
+    y = X[:, 1 : order + 1].sum(axis=1) % 2 ^ (rng.random(len(X)) < 0.1)
+    model = InterplayClassifier().fit(X[:n_rows], y[:n_rows])
+    assert model.score(X[n_rows:], y[n_rows:]) >= 0.88
+
+
+def test_identifiers_are_left_out_and_named():
+    X, y, _ = customers(9000)
+    tickets = np.random.default_rng(1).integers(0, 5000, len(X)).astype(str)
+    with pytest.warns(InterplayWarning, match="Left out 'row', 'ticket'"):
+        loss = held_out_loss(
+            model := InterplayClassifier(), X.assign(row=X.index, ticket=tickets), y, 6000
+        )
+    assert model.left_out_ == ("row", "ticket")
+    assert loss <= 1.02 * held_out_loss(InterplayClassifier(), X, y, 6000)
+
+
+def test_the_common_values_of_a_useful_identifier_are_kept():
+    rng = np.random.default_rng(0)
+    shop = rng.zipf(1.3, 6000) % 3000
+    y = rng.random(6000) < expit(rng.normal(0, 2, 3000)[shop])
+    with pytest.warns(InterplayWarning, match="Pooled the rare values of 'shop'"):
+        loss = held_out_loss(
+            InterplayClassifier(), pd.DataFrame({"shop": shop.astype(str)}), y, 4000
+        )
+    assert loss < 0.8 * log_loss(y, np.full(len(y), y.mean()))
+
+
+def test_many_small_additive_effects_do_not_lose_to_logistic_regression():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(7000, 60)) + 0.5 * rng.normal(size=(7000, 1))
+    y = rng.random(7000) < expit(X @ rng.normal(0, 0.2, 60))
+    ours, theirs = (
+        held_out_loss(m, X, y, 1500) for m in (InterplayClassifier(), LogisticRegression())
+    )
+    assert ours <= theirs * 1.002
+
+
+def test_a_label_that_equals_a_column_is_near_certain():
+    X = np.random.default_rng(0).integers(0, 2, (300, 5))
+    chances = InterplayClassifier().fit(X, X[:, 2]).predict_proba(X)[:, 1]
+    assert np.abs(chances - X[:, 2]).max() < 0.01
+
+
+def test_order_threads_and_idle_columns_change_nothing():
+    X, y, _ = customers(2500)
+    expected = InterplayClassifier().fit(X, y).predict_proba(X)
+    order = np.random.default_rng(0).permutation(len(y))
+    shuffled = InterplayClassifier(n_jobs=2).fit(X.iloc[order], y[order])
+    np.testing.assert_allclose(shuffled.predict_proba(X), expected, atol=1e-9)
+    padded = X.assign(same="x", empty=np.nan)
+    np.testing.assert_allclose(
+        InterplayClassifier().fit(padded, y).predict_proba(padded), expected, atol=1e-6
+    )
+
+
+def test_one_class_is_certain_and_an_unknown_value_is_missing():
+    X, y, _ = customers(200)
+    assert (InterplayClassifier().fit(X, ["stays"] * 200).predict_proba(X) == 1).all()
+    model = InterplayClassifier().fit(X, y)
+    with pytest.warns(InterplayWarning, match=r"'plan' \(200\)"):
+        unknown = model.predict_proba(X.assign(plan="gold"))
+    np.testing.assert_array_equal(unknown, model.predict_proba(X.assign(plan=None)))
+
+
+def test_sparse_words():
+    X = sparse.random_array((1500, 3000), density=0.01, rng=0, format="lil")
+    y = np.random.default_rng(0).integers(0, 3, 1500)
+    X[np.arange(1500), y * 7] = 1
+    X = (X.tocsr() > 0).astype(float)
+    assert InterplayClassifier().fit(X[:1000], y[:1000]).score(X[1000:], y[1000:]) > 0.95
+
+
+def test_2000_columns_give_finite_probabilities():
+    X = np.random.default_rng(0).integers(0, 3, (150, 2000))
+    probabilities = InterplayClassifier().fit(X, X[:, 9]).predict_proba(X)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    assert (probabilities.argmax(axis=1) == X[:, 9]).all()
+
+
+def test_it_shrinks_to_its_budgets():
+    X = np.random.default_rng(0).integers(0, 9, (3000, 20))
+    y = (X[:, 0] + X[:, 1]) // 4
+    assert len(pickle.dumps(InterplayClassifier().fit(X, y))) > 400_000
+    assert len(pickle.dumps(InterplayClassifier(max_memory=400_000).fit(X, y))) < 400_000
+    hurried = InterplayClassifier(time_limit=0).fit(X, y)
+    assert hurried._ensemble.searched.grids.values.size == 0
+    assert hurried.score(X, y) > 0.5
+
+
+def test_a_saved_model_predicts_the_same(tmp_path):
+    X, y, _ = customers(500)
+    save(model := InterplayClassifier().fit(X, y), tmp_path / "m")
+    np.testing.assert_array_equal(load(tmp_path / "m").predict_proba(X), model.predict_proba(X))

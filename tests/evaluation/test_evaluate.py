@@ -1,0 +1,92 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import log_loss, roc_auc_score
+from sklearn.neighbors import KNeighborsClassifier
+
+from interplay import AnDEClassifier, InputError, SpectralRegressor
+from interplay.evaluation import evaluate
+from interplay.evaluation.metrics import Outcomes
+from interplay.evaluation.splits import latest_rows, random_folds
+
+
+def test_scores_agree_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    chances, truth, weights = rng.dirichlet([1] * 3, 50), rng.integers(0, 3, 50), rng.random(50)
+    scores = Outcomes(truth, chances, weights).scores()
+    assert scores["log_loss"] == pytest.approx(log_loss(truth, chances, sample_weight=weights))
+    area = roc_auc_score(
+        truth, chances, multi_class="ovr", average="weighted", sample_weight=weights
+    )
+    assert scores["auc"] == pytest.approx(area)
+
+
+def test_calibration_error_by_hand():
+    chances = np.array([[0.75, 0.25]] * 4 + [[0.05, 0.95]])
+    scores = Outcomes(np.array([1, 1, 0, 0, 1]), chances, np.ones(5)).scores()
+    assert scores["calibration_error"] == pytest.approx(0.8 * 0.25 + 0.2 * 0.05)
+
+
+def test_nothing_leaks_from_the_held_out_rows():
+    rng = np.random.default_rng(0)
+    X = (
+        pd.DataFrame(rng.normal(size=(200, 30)))
+        .add_prefix("x")
+        .assign(id=np.arange(200).astype(str))
+    )
+    result = evaluate(AnDEClassifier(numeric="quantile"), X, rng.integers(0, 2, 200))
+    assert all(scores["auc"] < 0.6 for scores in result.scores.values())
+    assert "base rate" in result.lost_to
+
+
+def test_groups_keep_twins_from_flattering_a_model():
+    rng = np.random.default_rng(0)
+    patient = np.repeat(np.arange(100), 4)
+    X, y = rng.normal(size=(100, 3))[patient], rng.integers(0, 2, 100)[patient]
+    mixed, apart = (evaluate(KNeighborsClassifier(1), X, y, groups=g) for g in (None, patient))
+    assert mixed.scores["KNeighborsClassifier"]["accuracy"] > 0.95
+    assert apart.scores["KNeighborsClassifier"]["accuracy"] < 0.65
+
+
+def test_a_split_by_time_shows_a_drift():
+    day = np.random.default_rng(0).permutation(500)
+    X = (day % 2)[:, None]
+    result = evaluate(AnDEClassifier(), X, X[:, 0] ^ (day >= 400), time=day.astype("M8[D]"))
+    assert result.scores["AnDEClassifier"]["accuracy"] == 0
+    assert result.split == "trained on the earliest 400 rows, tested on 100"
+
+
+def test_one_period_is_never_cut_in_two():
+    [(earlier, later)] = latest_rows(np.array(["2024-10", "2024-02", "2024-10", "2023-12"]), 0.2)
+    assert (earlier.tolist(), later.tolist()) == ([1, 3], [0, 2])
+
+
+@pytest.mark.parametrize(
+    ("times", "cause"),
+    [
+        (["May", "June"], "got 'June'"),
+        (["2024-2", "2024-10"], "periods"),
+        ([1, np.nan], "missing in 1"),
+        ([3, 3], "same time"),
+    ],
+)
+def test_times_without_an_order_are_refused(times, cause):
+    with pytest.raises(InputError, match=cause):
+        latest_rows(np.array(times), 0.2)
+
+
+def test_folds_cover_each_row_once_and_spread_the_classes():
+    classes = np.repeat([0, 1, 2], [50, 5, 1])
+    tests = [test for _, test in random_folds(classes, 5, np.random.RandomState(0))]
+    assert sorted(np.concatenate(tests)) == list(range(56))
+    assert all(np.bincount(classes[test])[:2].tolist() == [10, 1] for test in tests)
+
+
+def test_a_regressor_meets_the_mean_and_ridge_regression():
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"x": rng.normal(size=300), "kind": rng.choice(["a", "b"], 300)})
+    result = evaluate(
+        SpectralRegressor(), X, 3 * X.x + (X.kind == "a"), sample_weight=np.full(300, 2)
+    )
+    assert result.lost_to == ["ridge regression"]
+    assert result.scores["mean"]["r2"] < 0 < 0.9 < result.scores["SpectralRegressor"]["r2"]
