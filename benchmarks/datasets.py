@@ -1,6 +1,7 @@
 """The UCI sets as pandas frames, their folds, and peers that take such frames."""
 
 import warnings
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ def is_for_tuning(name):
     return name[0] <= "l"
 
 
+@cache
 def load(folder, name, max_rows=None):
     frame = read_table(Path(folder) / f"{name}.arff.gz").to_pandas()
     if max_rows and len(frame) > max_rows:
@@ -33,6 +35,16 @@ def load(folder, name, max_rows=None):
 def folds(y, n_folds=5, seed=0):
     with warnings.catch_warnings(action="ignore"):  # Some classes have fewer rows than folds.
         return list(StratifiedKFold(n_folds, shuffle=True, random_state=seed).split(y, y))
+
+
+def cross_validate(make, X, y, n_folds=5):
+    """Give the log loss, clipped at 1e-6, and the error of the model that `make(X)` gives."""
+    held_out = np.zeros((len(y), y.max() + 1))
+    for train, test in folds(y, n_folds):
+        model = make(X).fit(X.iloc[train], y[train])
+        held_out[np.ix_(test, model.classes_)] = model.predict_proba(X.iloc[test])
+    loss = -np.log(held_out[np.arange(len(y)), y].clip(1e-6)).mean()
+    return [loss, np.mean(held_out.argmax(axis=1) != y)]
 
 
 def on_numbers(*steps):

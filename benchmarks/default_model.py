@@ -55,14 +55,7 @@ def takes_part(model, y):
 def cross_validate(folder, name, model):
     """Give the log loss and the error."""
     X, y = datasets.load(folder, name, MAX_ROWS)
-    if not takes_part(model, y):
-        return None
-    held_out = np.zeros((len(y), y.max() + 1))
-    for train, test in datasets.folds(y):
-        fitted = MODELS[model](X).fit(X.iloc[train], y[train])
-        held_out[np.ix_(test, fitted.classes_)] = fitted.predict_proba(X.iloc[test])
-    loss = -np.log(held_out[np.arange(len(y)), y].clip(1e-6)).mean()
-    return [loss, np.mean(held_out.argmax(axis=1) != y)]
+    return datasets.cross_validate(MODELS[model], X, y) if takes_part(model, y) else None
 
 
 def accuracy(folder, models):

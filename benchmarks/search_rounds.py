@@ -10,19 +10,11 @@ from statistics import geometric_mean
 
 import numpy as np
 
+from benchmarks.drake_ventura import paper_encoding
 from benchmarks.harness import best_time, print_table
-from interplay import Binarizer, find_coefficients, read_table
+from interplay import find_coefficients
 
 ROUNDS = 8
-
-
-def paper_encoding(path):
-    """One input for each numeric or two-valued column, and one for each value of the others."""
-    table = read_table(path)
-    labels = np.array(table["class"].to_pylist())
-    binarizer = Binarizer(max_thresholds=1, method="mdl", categorical=[])
-    X = binarizer.fit_transform(table.drop_columns("class"), labels)
-    return X, np.where(labels == labels[0], 1.0, -1.0)
 
 
 def timed(X, residual, method, time_limit):

@@ -22,7 +22,7 @@ from interplay.runtime.jit import kernel
 from interplay.spectral.model import TermModel
 from interplay.spectral.terms import Term
 
-# A term is `constant + scale * product`. A factor is the first of a pair unless its condition holds.
+# A term is `constant + scale * product`, of one factor a condition: (if it fails, if it holds).
 _AS_PRODUCT = {"and": (0, 1, (0, 1)), "or": (1, -1, (1, 0)), "xor": (0.5, -0.5, (1, -1))}
 
 

@@ -154,12 +154,14 @@ class _Booster:
         """Shrink and fit the weights closely, and word each term as plainly as allowed."""
         training = self._training
         state = self.state if self._is_convinced else self._pruned(self.state, max_terms=1)
-        penalty = penalties(self._ridge, len(state.fit.design))
-        penalty[1:] += self._shrinkage(state)
-        tolerance = _FINE * self._dispersion * len(training.base) ** 2
-        fit = refit(
-            self._loss, training.offset, state.fit.design, state.fit.weights, penalty, tolerance
-        )
+        fit, assumed = state.fit, math.inf
+        while self._dispersion < assumed / 2:  # A closer fit shows less noise, so needs less ridge.
+            assumed = self._dispersion
+            penalty = penalties(self._ridge, len(fit.design))
+            penalty[1:] += self._shrinkage(state)
+            tolerance = _FINE * assumed * len(training.base) ** 2
+            fit = refit(self._loss, training.offset, fit.design, fit.weights, penalty, tolerance)
+            self._dispersion = self._loss.dispersion(fit.point, len(state.members))
         weights = np.column_stack([training.base + fit.weights[:, 0], fit.weights[:, 1:]])
         return training.model(*plainest(training, state.members, weights))
 
