@@ -9,8 +9,9 @@ from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 
+from benchmarks.harness import peer
 from interplay import read_table
 
 
@@ -45,6 +46,12 @@ def cross_validate(make, X, y, n_folds=5):
         held_out[np.ix_(test, model.classes_)] = model.predict_proba(X.iloc[test])
     loss = -np.log(held_out[np.arange(len(y)), y].clip(1e-6)).mean()
     return [loss, np.mean(held_out.argmax(axis=1) != y)]
+
+
+def light_gbm():
+    """Give LightGBM's defaults on one thread; it refuses some of the column names."""
+    plain_names = FunctionTransformer(lambda X: X.set_axis(range(X.shape[1]), axis=1))
+    return make_pipeline(plain_names, peer("lightgbm").LGBMClassifier(n_jobs=1, verbose=-1))
 
 
 def on_numbers(*steps):

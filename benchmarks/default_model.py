@@ -26,11 +26,6 @@ from benchmarks.harness import Journal, peer, print_table
 MAX_ROWS = 20_000
 
 
-def light_gbm(X):
-    plain_names = FunctionTransformer(lambda X: X.set_axis(range(X.shape[1]), axis=1))
-    return make_pipeline(plain_names, peer("lightgbm").LGBMClassifier(n_jobs=1, verbose=-1))
-
-
 def cat_boost(X):
     categories = list(X.select_dtypes("category"))
     as_codes = FunctionTransformer(lambda X: X.assign(**{c: X[c].cat.codes for c in categories}))
@@ -41,7 +36,7 @@ def cat_boost(X):
 
 MODELS = {
     "interplay": lambda X: interplay.InterplayClassifier(),
-    "lightgbm": light_gbm,
+    "lightgbm": lambda X: datasets.light_gbm(),
     "forest": lambda X: datasets.on_numbers(RandomForestClassifier(100, random_state=0)),
     "logistic": lambda X: datasets.on_numbers(StandardScaler(), LogisticRegression(max_iter=1000)),
     "catboost": cat_boost,

@@ -16,13 +16,13 @@ import numpy as np
 from sklearn.compose import make_column_selector, make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import log_loss
-from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder
 from threadpoolctl import threadpool_limits
 
+from benchmarks import datasets
 from benchmarks.harness import Journal, peer, print_table
-from interplay import SpectralClassifier, read_table
+from interplay import SpectralClassifier
 
 SIZE = 20
 MAX_ROWS = 10_000
@@ -30,13 +30,10 @@ OURS = "interplay"
 
 
 def two_class_sets(folder):
-    for path in sorted(folder.glob("*.arff*")):
-        if path.stat().st_size > 200_000:  # No table under 10,000 rows is that large.
-            continue
-        frame = read_table(path).to_pandas()
-        y = np.unique(frame.pop("class").astype(str), return_inverse=True)[1]
+    for name in datasets.names(folder):
+        X, y = datasets.load(folder, name)
         if y.max() == 1 and len(y) < MAX_ROWS:
-            yield path.name.split(".")[0], frame, y
+            yield name, X, y
 
 
 def as_numbers():
@@ -56,13 +53,9 @@ def learners():
             as_numbers(), rulefit(max_rules=SIZE, random_state=0)
         )
         makers["FIGS"] = lambda: make_pipeline(as_numbers(), figs(max_rules=SIZE, random_state=0))
-    if lightgbm := peer("lightgbm"):
-        makers["LightGBM"] = lambda: lightgbm.LGBMClassifier(n_jobs=1, verbose=-1)
+    if peer("lightgbm"):
+        makers["LightGBM"] = datasets.light_gbm
     return makers
-
-
-def folds(y):
-    return list(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
 
 
 def score_fold(make, X, y, train, test):
@@ -76,7 +69,7 @@ def score_fold(make, X, y, train, test):
 
 
 def cross_validate(make, X, y):
-    return np.mean([score_fold(make, X, y, *fold) for fold in folds(y)], axis=0).tolist()
+    return np.mean([score_fold(make, X, y, *fold) for fold in datasets.folds(y)], axis=0).tolist()
 
 
 def summary(label, scores):
@@ -98,14 +91,14 @@ def main():
             measure = partial(cross_validate, make, X, y)
             score = measure() if learner == OURS else journal.get(f"{name} {learner}", measure)
             if arguments.retime:
-                score = [*score[:2], score_fold(make, X, y, *folds(y)[0])[2]]
+                score = [*score[:2], score_fold(make, X, y, *datasets.folds(y)[0])[2]]
             scores.append(score)
         results[name] = np.array(scores)
 
     groups = {
         "mean, all": list(results),
-        "mean, a to l (tuned on)": [name for name in results if name < "m"],
-        "mean, m to z": [name for name in results if name >= "m"],
+        "mean, a to l (tuned on)": [name for name in results if datasets.is_for_tuning(name)],
+        "mean, m to z": [name for name in results if not datasets.is_for_tuning(name)],
     }
     rows = [summary(name, scores) for name, scores in results.items()]
     rows += [

@@ -1,15 +1,19 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 
-from interplay import Schema
+from interplay import InterplayClassifier, Schema
 from interplay.ande.rows import Rows
 from interplay.combined.additive import _log_loss
 from interplay.combined.blend import blend
 from interplay.combined.grid_kernels import Recipe, boost_grids
 from interplay.combined.sample import Sample
+from interplay.spectral.model import TermModel
+from interplay.spectral.terms import Term
 from tests.oracles import grids as oracle
 
 seeds = st.integers(0, 2**32 - 1)
@@ -83,6 +87,17 @@ def test_the_blend_calibrates_a_good_part_and_drops_a_misleading_one():
         np.array([4 * truth, -truth + rng.normal(size=truth.shape)]), np.full(2, 0.5), sample
     )
     assert weights == pytest.approx([0.25, 0], abs=0.04)
+
+
+def test_folding_single_inputs_into_the_effects_changes_no_score():
+    X = np.random.default_rng(0).integers(0, 3, (200, 3))
+    searched = InterplayClassifier().fit(X, X[:, 0])._ensemble.searched
+    single = Term("and", (4,), (4,), columns=(1,), weights=(1.0, 2.0, -3.0))
+    joint = Term("xor", (0, 4), columns=(0, 1), weights=(0.5, 0.0, 0.0))
+    before = replace(searched, terms=TermModel((single, joint), np.ones(3), np.zeros(2)))
+    after, codes = before.with_singles_as_effects(), searched.schema.encode(X)
+    assert after.terms.terms == (joint,)
+    np.testing.assert_allclose(after.scores(codes, 1), before.scores(codes, 1))
 
 
 def test_a_sample_of_a_large_table_follows_the_weights():

@@ -7,7 +7,7 @@ from numba import njit
 from numpy.testing import assert_allclose
 
 from interplay.runtime.bits import lowest_bit, popcount
-from interplay.runtime.vectors import sum_vectors, vector_exp, vector_log
+from interplay.runtime.vectors import add_vector, single_exp, sum_vectors, vector_exp, vector_log
 
 rng = np.random.default_rng(0)
 
@@ -27,6 +27,17 @@ def test_exp():
     values = np.r_[-rng.random(1000) * 700, -rng.random(1000), 0]
     assert_allclose(compiled_map(vector_exp, values), np.exp(values), rtol=2e-15)
     assert compiled_map(vector_exp, np.array([-701, -1e300, -np.inf, np.nan])) == [0] * 4
+
+
+def test_single_exp():
+    values = np.float32(np.r_[-rng.random(1000) * 30, 0, -31, -np.inf])
+    assert_allclose(compiled_map(single_exp, values), np.exp(values.clip(-30)), rtol=3e-6)
+
+
+def test_add_vector():
+    target, source = np.ones(6, np.float32), np.arange(8, dtype=np.float32).reshape(2, 4)
+    njit(lambda target, source: add_vector(target, 1, source, 3, 4))(target, source)
+    assert target.tolist() == [1, 4, 5, 6, 7, 1]
 
 
 def test_log():

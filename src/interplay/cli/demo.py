@@ -20,11 +20,11 @@ def demo() -> None:
     from interplay.ande.classifier import AnDEClassifier
     from interplay.spectral.estimators import SpectralClassifier
 
-    for title, (X, y), max_terms in (
-        ("Wisconsin breast cancer diagnoses", breast_cancer(), 8),
-        ("Tic-tac-toe endgames: has x won?", tic_tac_toe(), 12),
+    of_plain_ands = SpectralClassifier(basis="and", negations=False, max_terms=12)
+    for title, (X, y), searched in (
+        ("Wisconsin breast cancer diagnoses", breast_cancer(), SpectralClassifier(max_terms=8)),
+        ("Tic-tac-toe endgames: has x won?", tic_tac_toe(), of_plain_ands),
     ):
-        searched = SpectralClassifier(max_terms=max_terms)
         say(f"{title} ({len(y):,} rows, every fourth held out)")
         say()
         _compare({"A2DE (counts)": AnDEClassifier(2), "spectral (searches)": searched}, X, y)
@@ -42,9 +42,8 @@ def breast_cancer() -> tuple["pa.Table", "Array"]:
     from sklearn.datasets import load_breast_cancer
 
     data = load_breast_cancer()
-    return pa.table(list(data.data.T), names=data.feature_names.tolist()), data.target_names[
-        data.target
-    ]
+    X = pa.table(list(data.data.T), names=data.feature_names.tolist())
+    return X, data.target_names[data.target]
 
 
 def tic_tac_toe() -> tuple["pa.Table", "Array"]:

@@ -64,6 +64,8 @@ def print_summary(summary: Summary, as_json: bool, most_lines: int | None) -> No
     else:
         _print_table(["column", "treatment"], columns, 0, most_lines)
     _print_terms(summary["terms"], classes or (), most_lines)
+    if summary["terms"] and summary["model"] == "InterplayClassifier":
+        say("These terms add only what the rest of the model missed.")
 
 
 def _print_strengths(summary: Summary, columns: list[list[str]], most_lines: int | None) -> None:

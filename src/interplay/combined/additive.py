@@ -20,7 +20,7 @@ from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.jit import reordering_kernel
 from interplay.runtime.threads import spans
-from interplay.runtime.vectors import vector_exp, vector_log
+from interplay.runtime.vectors import single_exp, vector_log
 
 _RIDGES = (120, 30, 8, 2, 0.5, 0.12, 0.03)
 _MAX_DENSE_FEATURES = 160
@@ -205,7 +205,7 @@ def _log_loss(scores: Array, classes: Integers, weights: Array) -> float:
             loss += weight[row] * (top[row] - own[np.uint64(classes[row]), row])
         for y in range(k):
             for row in range(n_rows):
-                own[y, row] = vector_exp(max(np.float64(own[y, row] - top[row]), -30.0))
+                own[y, row] = single_exp(own[y, row] - top[row])
                 total[row] += own[y, row]
         for row in range(n_rows):
             loss += weight[row] * vector_log(np.float64(total[row]))

@@ -55,7 +55,7 @@ class InterplayClassifier(TableClassifier):
     schema_ : Schema
         How each column is treated; print it to see.
     terms_ : tuple of Term
-        The terms found in the residual. On most tables the other parts leave none to find.
+        The interactions found in the residual. On most tables the other parts leave none to find.
     left_out_ : tuple of str
         The columns left out as identifiers.
 

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -49,6 +50,18 @@ class Searched:
     def inputs(self, codes: Codes) -> BooleanInputs:
         """Give the Boolean inputs of the terms."""
         return BooleanInputs(self.schema, self.conditions, codes)
+
+    def with_singles_as_effects(self) -> Self:
+        """Move each term of one input into its column's effects, so that terms are interactions."""
+        effects, model = self.additive.effects.copy(), self.terms
+        is_joint = np.array([term.order > 1 for term in model.terms], bool)
+        for term in compress(model.terms, ~is_joint):
+            holds = self.conditions.truth_table(self.schema, term.inputs[0]) != bool(term.negated)
+            own = self.schema.part_of(effects, term.columns[0])
+            own[holds] += class_scores(np.array(term.weights))
+        joint = tuple(compress(model.terms, is_joint))
+        terms = TermModel(joint, model.intercept, model.stand_ins[is_joint])
+        return replace(self, additive=replace(self.additive, effects=effects), terms=terms)
 
     def scores(self, codes: Codes, threads: int) -> Floats:
         """Give the (rows, classes) scores."""
@@ -116,7 +129,7 @@ class Ensemble(Record):
             conditions,
             terms,
         )
-        return cls(counted, np.array(order_weights), searched)
+        return cls(counted, np.array(order_weights), searched.with_singles_as_effects())
 
     @property
     def schema(self) -> Schema:

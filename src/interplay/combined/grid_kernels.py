@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from interplay.runtime.arrays import Array, Booleans, Integers
-from interplay.runtime.jit import kernel, reordering_kernel
-from interplay.runtime.vectors import vector_exp
+from interplay.runtime.jit import inline, kernel, reordering_kernel
+from interplay.runtime.vectors import add_vector, single_exp
 
 _SKETCHES = 3
 _LARGEST_STEP = 4.0
@@ -74,10 +74,10 @@ def _derivatives(
         for row in range(n_rows):
             top[row] = scores[output, row] if scores[output, row] > top[row] else top[row]
     for row in range(n_rows if k == 1 else 0):  # The first of two classes scores zero.
-        total[row] = vector_exp(max(-np.float64(top[row]), -25.0))
+        total[row] = single_exp(-top[row])
     for output in range(k):
         for row in range(n_rows):
-            slope[output, row] = vector_exp(max(np.float64(scores[output, row] - top[row]), -25.0))
+            slope[output, row] = single_exp(scores[output, row] - top[row])
             total[row] += slope[output, row]
     for output in range(k):
         own = output + (k == 1)
@@ -127,39 +127,52 @@ def _sketch(
     return rows[:drawn], statistics[:drawn]
 
 
+@inline
+def _fill_histogram(bins: Array, cells: Array, statistics: Array, size: int, out: Array) -> None:
+    """Add each row's statistics to flat (bins, cells, statistics) sums, of `size` floats a bin."""
+    if statistics.shape[1] == 2:
+        for row in range(len(cells)):
+            add_vector(out, bins[row] * size + 2 * cells[row], statistics, 2 * row, 2)
+    else:
+        for row in range(len(cells)):
+            add_vector(out, bins[row] * size + 4 * cells[row], statistics, 4 * row, 4)
+
+
+@inline
+def _gain(side: Array, totals: Array, width: int, ridge: np.float32) -> np.float32:
+    """Give the Newton gain of parting every cell into `side` and the rest."""
+    gain = np.float32(0)
+    for cell in range(len(totals) // width):
+        inside = outside = np.float32(0)
+        for at in range(cell * width, cell * width + width - 1):
+            inside += side[at] * side[at]
+            outside += (totals[at] - side[at]) * (totals[at] - side[at])
+        last = cell * width + width - 1
+        near, far = side[last] + ridge, abs(totals[last] - side[last]) + ridge
+        gain += (inside * far + outside * near) / (near * far)
+    return gain
+
+
 @reordering_kernel
 def _best_cut(
     histogram: Array,
     totals: Array,
     n_bins: int,
     is_ordered: bool,
-    n_cells: int,
+    width: int,
     ridge: float,
     noise: float,
     rng: np.random.Generator,
 ) -> tuple[np.float32, int]:
-    """Score each condition on one feature by the Newton gain of halving every cell with it.
-
-    `histogram` is (bins, statistics, cells) and `totals` (statistics, cells), both flat.
-    """
-    size, cells = np.uint64(len(totals)), np.uint64(n_cells)
-    side, bends = np.zeros(len(totals), np.float32), size - cells
-    carry, penalty, best, best_cut = (
-        np.float32(is_ordered),
-        np.float32(ridge),
-        np.float32(-np.inf),
-        0,
-    )
+    """Score each condition on one feature, from its histogram and the sum of that over the bins."""
+    size, side = np.uint64(len(totals)), np.zeros(len(totals), np.float32)
+    carry, penalty = np.float32(is_ordered), np.float32(ridge)
+    best, best_cut = np.float32(-np.inf), 0
     for cut in range(n_bins - 1 if is_ordered or n_bins == 2 else n_bins):
         for at in range(size):
             side[at] = side[at] * carry + histogram[np.uint64(cut) * size + at]
-        gain = np.float32(0)
-        for part in range(np.uint64(0), bends, cells):
-            for cell in range(cells):
-                inside, outside = side[part + cell], totals[part + cell] - side[part + cell]
-                near = side[bends + cell] + penalty
-                far = abs(totals[bends + cell] - side[bends + cell]) + penalty
-                gain += (inside * inside * far + outside * outside * near) / (near * far)
+        # The loop vectorises only if its stride is a constant.
+        gain = _gain(side, totals, 2, penalty) if width == 2 else _gain(side, totals, 4, penalty)
         score = gain + np.float32(noise * (rng.random() - 0.5))
         if score > best:
             best, best_cut = score, cut
@@ -191,24 +204,16 @@ def _choose_conditions(
     histogram = np.empty(256 * width << len(features) - 1, np.float32)
     for level in range(len(features)):
         cells = find_cells(bins, is_ordered, features[:level], cuts[:level])
-        step, size, best = np.uint64(1 << level), np.uint64(width << level), np.float32(-np.inf)
-        totals = np.zeros(width << level, np.float32)
-        for row in range(n_rows):
-            for part in range(width):
-                totals[(part << level) + cells[row]] += statistics[row, part]
+        size, best = width << level, np.float32(-np.inf)
+        totals = np.zeros(size, np.float32)
+        _fill_histogram(cells, cells, statistics, 0, totals)
         for turn in range(max(min(n_features, 3), round(recipe.feature_share * n_features))):
             pick = turn + int(rng.random() * (n_features - turn))
             order[turn], order[pick] = order[pick], order[turn]
             feature = order[turn]
-            histogram[: n_bins[feature] * width << level] = 0
-            for row in range(n_rows):
-                at = bins[np.uint64(feature), row] * size + cells[row]
-                histogram[at] += statistics[row, 0]
-                histogram[at + step] += statistics[row, 1]
-                if width > 2:
-                    histogram[at + step + step] += statistics[row, 2]
-                    histogram[at + step + step + step] += statistics[row, 3]
-            shape = n_bins[feature], is_ordered[feature], 1 << level
+            histogram[: n_bins[feature] * size] = 0
+            _fill_histogram(bins[feature], cells, statistics, size, histogram)
+            shape = n_bins[feature], is_ordered[feature], width
             score, cut = _best_cut(histogram, totals, *shape, recipe.ridge, noise, rng)
             if score > best:
                 best, features[level], cuts[level] = score, feature, cut

@@ -45,7 +45,7 @@ def choose_edges(
     if by_entropy:
         gaps = entropy_gaps(totals, binning)
     else:
-        gaps = _quantile_gaps(totals.ravel(), binning.max_bins or QUANTILE_BINS).tolist()
+        gaps = quantile_gaps(totals.ravel(), binning.max_bins or QUANTILE_BINS).tolist()
     return tuple(map(_midpoint, below[gaps].tolist(), above[gaps].tolist()))
 
 
@@ -53,7 +53,7 @@ def entropy_gaps(totals: Floats, binning: Binning) -> list[int]:
     """Pick gaps by MDL from running class totals, or by quantile where that gives too few."""
     gaps = mdl_gaps(totals, binning.max_bins)
     floor = min(binning.min_bins, binning.max_bins or binning.min_bins)
-    return gaps if len(gaps) + 1 >= floor else _quantile_gaps(totals.sum(axis=1), floor).tolist()
+    return gaps if len(gaps) + 1 >= floor else quantile_gaps(totals.sum(axis=1), floor).tolist()
 
 
 def _running_totals(
@@ -141,7 +141,7 @@ def _best_cut(totals: Floats, start: int, stop: int) -> tuple[int, float]:
 
 
 @kernel
-def _quantile_gaps(totals: Floats, n_bins: int) -> Integers:
+def quantile_gaps(totals: Floats, n_bins: int) -> Integers:
     """Pick gaps so that each bin takes an equal share of the weight that earlier bins left."""
     left = totals[1:-1]
     gaps = np.arange(min(len(left), n_bins - 1))

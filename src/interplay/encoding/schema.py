@@ -157,9 +157,9 @@ class Schema(Record):
             totals[first_code[:-1] + codes.zero_codes] += weights.sum()
         return np.where(totals > 1e-12 * weights.sum(), totals / weights.sum(), 0)
 
-    def part_of(self, shares: Floats, index: int) -> Floats:
-        """Give one column's part of `shares`, the missing code last."""
-        return shares[slice(*self.encoder.first_code[index : index + 2])]
+    def part_of(self, by_code: Floats, index: int) -> Floats:
+        """View one column's part of an array laid out as `shares` is, the missing code last."""
+        return by_code[slice(*self.encoder.first_code[index : index + 2])]
 
     def check_shares(self, shares: Floats) -> None:
         """Refuse loaded shares that are not a distribution for each column."""

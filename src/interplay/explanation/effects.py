@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from interplay.encoding.columns import Column, NumericColumn
+from interplay.encoding.cuts import quantile_gaps
 from interplay.encoding.raw import value_order
 from interplay.runtime.arrays import Array, Floats, Integers
 
@@ -42,8 +43,6 @@ class Effect:
 def _ranges(column: NumericColumn, totals: Array) -> list[tuple[str, int, int]]:
     """Give each run's label, and its first and last codes."""
     used = np.flatnonzero(totals)
-    if len(used) > _MOST_GROUPS:
-        deciles = (np.cumsum(totals) - totals / 2)[used] * _MOST_GROUPS // totals.sum()
-        used = used[np.unique(deciles, return_index=True)[1]]
-    starts = [0, *used[1:].tolist(), column.n_values] if len(used) else []
+    gaps = quantile_gaps(np.append(0.0, np.cumsum(totals[used])), _MOST_GROUPS)
+    starts = [0, *used[gaps + 1].tolist(), column.n_values] if len(used) else []
     return [(column.range_label(low, stop - 1), low, stop - 1) for low, stop in pairwise(starts)]

@@ -2,8 +2,9 @@
 
 A term is charged about the logarithm of the number of candidates like it, which is what the best
 of them gains by luck. The more terms have already paid their way, the likelier the next is to be
-real, so each gets a growing rebate, as in control of the false discovery rate. A model whose terms
-together never beat their full charges by a clear margin keeps one term at most.
+real, so each gets a growing rebate, as in control of the false discovery rate. It is larger in a
+small table, where even a useful term cannot pay in full. A model whose terms together never beat
+their full charges by a clear margin keeps one term at most.
 """
 
 import math
@@ -29,8 +30,10 @@ from interplay.spectral.wording import plainest
 __all__ = ["BoostSettings", "boost"]
 
 _CONVINCING = 4.0  # That margin, in nats.
-_REBATE = 2.5  # Times the logarithm of the number of terms,
-_MOST_REBATE = 0.85  # up to this share of the charge for a single input.
+# For many rows, and for few:
+_REBATE_RATES = (0.7, 2.5)  # A rebate is this times the logarithm of the number of terms,
+_REBATE_LIMITS = (0.3, 0.85)  # up to this share of the charge for a single input.
+_FEW_ROWS = 400
 _ROUGH, _FINE = 0.05, 1e-3  # Tolerances of a refit, in nats: between rounds, and at the end.
 _SLACK = 0.05  # A rough refit may also leave this share of a new term's gain.
 _PRUNE_MARGIN = 0.5  # Nats by which a term must seem to fall short, to be worth a trial refit.
@@ -122,6 +125,13 @@ class _Booster:
         start = self._loss.at(training.offset + np.zeros_like(self._loss.target))
         self._dispersion = self._loss.dispersion(start, 0)
         self._tolerance = _ROUGH
+        scarcity = _FEW_ROWS / self._loss.total_weight
+        self._rebate_rate = self._settings.charge * float(
+            np.interp(scarcity, (0, 1), _REBATE_RATES)
+        )
+        self._most_rebate = training.entry_charge * float(
+            np.interp(scarcity, (0, 1), _REBATE_LIMITS)
+        )
         ones: Array = np.ones((1, training.n_rows), self._loss.dtype)
         self.state = _State([], [], self._refit(ones, np.zeros((len(training.base), 1))))
         self._surplus = 0.0  # What the terms have gained beyond their full charges.
@@ -268,8 +278,7 @@ class _Booster:
 
     def _rebate(self, position: int) -> float:
         """Give the rebate for the term that makes the model this long."""
-        most = _MOST_REBATE * self._training.entry_charge
-        return min(self._settings.charge * _REBATE * math.log(position), most)
+        return min(self._rebate_rate * math.log(position), self._most_rebate)
 
     def _charged_loss(self, state: _State) -> float:
         return state.fit.objective(self._ridge) / self._dispersion + sum(state.charges)

@@ -13,6 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from interplay.runtime.arrays import Floats
+from interplay.runtime.vectors import data_of, vector_at
 
 LANES = 8
 
@@ -40,23 +41,23 @@ def add_rows(
 
 
 def _emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-    table, first, second, scale, sign, target, sums, at = values
+    _, first, second, scale, sign, target, _, at = values
     vector = ir.VectorType(ir.DoubleType(), LANES)
 
-    def address(position: int, array: Any, index: Any) -> Any:
-        data = context.make_array(signature.args[position])(context, builder, array).data
-        return builder.bitcast(builder.gep(data, [index]), vector.as_pointer())
+    def address(position: int, index: Any) -> Any:
+        data = data_of(context, builder, signature, values, position)
+        return vector_at(builder, data, index, vector)
 
     def times(factor: Any, index: Any) -> Any:
         one = builder.insert_element(vector(ir.Undefined), factor, ir.IntType(32)(0))
         factors = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), LANES)(None))
-        return builder.fmul(factors, builder.load(address(0, table, index), align=8))
+        return builder.fmul(factors, builder.load(address(0, index), align=8))
 
     result = builder.fadd(times(scale, first), times(sign, second))
-    builder.store(result, address(0, table, target), align=8)
+    builder.store(result, address(0, target), align=8)
     name, kind = f"llvm.fabs.v{LANES}f64", ir.FunctionType(vector, [vector])
     sizes = builder.call(cgutils.get_or_insert_function(builder.module, kind, name), [result])
-    total = address(6, sums, at)
+    total = address(6, at)
     builder.store(builder.fadd(builder.load(total, align=8), sizes), total, align=8)
 
 
