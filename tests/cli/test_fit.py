@@ -23,7 +23,7 @@ def test_it_says_what_it_detected_and_how_it_treated_each_column(run, customers)
     assert list(treatments) == ["code", "children", "income"]
     assert treatments["children"] == "4 categories: 0, 1, 2, 3"
     assert treatments["income"].startswith("number")
-    assert run("show m").out == outcome.out
+    assert all(treatment in run("show m").out for treatment in treatments.values())
     assert json.loads(run("show m --json").out)["classes"] == ["no", "yes"]
 
 

@@ -57,6 +57,7 @@ def test_merge_refuses_what_would_be_wrong(run, halves):
 
 
 @pytest.mark.parametrize("command", ["update s train.csv", "forget s train.csv", "merge s m -o t"])
-def test_a_model_that_is_not_counts_is_refused(run, fitted, command):
-    run("fit train.csv -t churn --model spectral --set max_terms=1 -o s")
+@pytest.mark.parametrize("model", ["auto", "spectral"])
+def test_a_model_that_is_not_counts_is_refused(run, fitted, model, command):
+    run(f"fit train.csv -t churn --model {model} -o s")
     run(command, refusal="--model ande")

@@ -7,7 +7,7 @@ import signal
 import numpy as np
 import pytest
 
-from interplay import AnDEClassifier, InputError, find_coefficients, load
+from interplay import AnDEClassifier, InputError, InterplayClassifier, find_coefficients, load
 from interplay.cli import main
 from interplay.scaling import find_coefficients_dask, fit_dask, fit_file, predict_dask, search
 from interplay.scaling.cluster import cluster_client
@@ -46,6 +46,16 @@ def test_any_partitioning_gives_the_counts_of_one_fit(
     assert_counts_all(model, sorted_frame, "times")
     whole = fit_dask(AnDEClassifier(2), partitioned(sorted_frame, []), "label", **settings)
     assert model.schema_.columns[0] == whole.schema_.columns[0]
+
+
+def test_the_default_model_does_not_depend_on_the_partitioning(client, sorted_frame):
+    whole, split = (
+        fit_dask(InterplayClassifier(), frame, "label", sample_rows=300, client=client)
+        for frame in (partitioned(sorted_frame, cuts) for cuts in ([], [0, 900, 2999]))
+    )
+    X = sorted_frame.drop(columns="label")
+    assert "limo" in split.classes_
+    np.testing.assert_allclose(split.predict_proba(X), whole.predict_proba(X), atol=1e-9)
 
 
 def test_predictions_keep_the_index_and_the_partitions(client, sorted_frame):

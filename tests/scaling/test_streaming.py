@@ -9,9 +9,12 @@ from scipy import stats
 from interplay import (
     AnDEClassifier,
     InputError,
+    InterplayClassifier,
     InterplayWarning,
     SpectralClassifier,
     TANClassifier,
+    load,
+    save,
 )
 from interplay.scaling import fit_file, predict_file
 from interplay.scaling.sampling import Reservoir
@@ -65,19 +68,13 @@ def test_what_needs_rows_is_learned_from_the_sample_and_counts_from_all(csv_file
     assert next(predict_file(model, csv_file))["prediction"][0].as_py() in ("car", "van")
 
 
-class CountsBesideSample(SpectralClassifier):
-    """The protocol for a model that searches a sample and counts everything."""
-
-    def _count_model(self):
-        return AnDEClassifier(schema=self.schema_)
-
-    def _adopt_counts(self, counted):
-        self.counted = counted
-
-
-def test_a_model_may_ask_for_counts_beside_its_sample(csv_file, sorted_frame, assert_counts_all):
-    model = fit_file(CountsBesideSample(max_terms=1), csv_file, "label", sample_rows=300)
-    assert_counts_all(model.counted, sorted_frame)
+def test_the_default_model_counts_every_row_beside_its_sample(csv_file, sorted_frame, tmp_path):
+    save(fit_file(InterplayClassifier(), csv_file, "label", sample_rows=300), tmp_path / "m")
+    model, X = load(tmp_path / "m"), sorted_frame.drop(columns="label")
+    totals = model._ensemble.counted.tally.counts.class_totals
+    assert dict(zip(model.classes_, totals, strict=True)) == dict(sorted_frame.label.value_counts())
+    assert "gold" in model.schema_.columns[1].values
+    assert model.score(X, sorted_frame.label) > 0.97
 
 
 def test_a_spectral_model_says_that_it_used_a_sample(csv_file):

@@ -12,7 +12,7 @@ import pyarrow.csv
 import pytest
 
 from benchmarks import fuzz
-from interplay import load, read_table
+from interplay import Binarizer, Discretizer, TANClassifier, load, read_table, save
 from interplay.cli import main
 from interplay.storage.model_file import FORMAT_VERSION
 
@@ -24,12 +24,16 @@ FITS = {
     "spectral": "-t label --model spectral --set max_terms=3",
     "regressor": "-t size --model spectral --set max_terms=3",
 }
+SAVED_FROM_PYTHON = {"tan": TANClassifier(), "binarizer": Binarizer(), "discretizer": Discretizer()}
 
 
 def answers(path):
     model = load(path)
     X = read_table(FOLDER / "rows.csv").select(model.schema_.names)[:5]
-    return getattr(model, "predict_proba", model.predict)(X)
+    method = next(
+        name for name in ("predict_proba", "predict", "transform") if hasattr(model, name)
+    )
+    return getattr(model, method)(X)
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("*.interplay")), ids=lambda path: path.stem)
@@ -39,7 +43,11 @@ def test_a_stored_model_still_predicts_the_same(path):
 
 
 def test_the_current_format_has_its_files():
-    assert all((FOLDER / f"v{FORMAT_VERSION}-{name}.interplay").exists() for name in FITS)
+    assert all(current(name).exists() for name in FITS | SAVED_FROM_PYTHON)
+
+
+def current(name):
+    return FOLDER / f"v{FORMAT_VERSION}-{name}.interplay"
 
 
 def regenerate():
@@ -48,9 +56,12 @@ def regenerate():
         X, y = fuzz.training_rows()
         pyarrow.csv.write_csv(X.drop_columns("code").append_column("label", [y]), rows)
     for name, arguments in FITS.items():
-        path = FOLDER / f"v{FORMAT_VERSION}-{name}.interplay"
         with pytest.raises(SystemExit, match=r"^0$"):
-            main(["fit", str(rows), "-o", str(path), *arguments.split()])
+            main(["fit", str(rows), "-o", str(current(name)), *arguments.split()])
+    table = read_table(rows)
+    for name, model in SAVED_FROM_PYTHON.items():
+        save(model.fit(table.drop_columns("label"), table["label"]), current(name))
+    for path in map(current, FITS | SAVED_FROM_PYTHON):
         path.with_suffix(".json").write_text(json.dumps(answers(path).tolist()) + "\n")
 
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from interplay.cli.terminal import say, say_json, say_table
 from interplay.runtime.errors import listing
+from interplay.runtime.text import signed_format
 from interplay.storage.model_file import StoredModel
 
 if TYPE_CHECKING:
@@ -86,12 +87,13 @@ def _print_terms(terms: list[Summary], classes: Sequence[object], most_lines: in
     heads = list(map(str, classes)) if len(classes) > 2 else ["weight"]
     if len(classes) == 2:
         heads = [f"log-odds of {classes[1]}"]
-    weights = [[f"{weight:+.3g}" for weight in term["weights"]] for term in terms]
+    style = signed_format(weight for term in terms for weight in term["weights"])
+    weights = [[format(weight, style) for weight in term["weights"]] for term in terms]
     if len(heads) > _MOST_WEIGHTS:
         largest = [
             max(zip(t["weights"], heads, strict=True), key=lambda p: abs(p[0])) for t in terms
         ]
-        heads, weights = ["largest weight"], [[f"{name} {size:+.3g}"] for size, name in largest]
+        heads, weights = ["largest weight"], [[f"{name} {size:{style}}"] for size, name in largest]
     rows = [[*own, f"{t['support']:.1%}", t["term"]] for own, t in zip(weights, terms, strict=True)]
     _print_table([*heads, "support", "term"], rows, len(heads) + 1, most_lines)
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from interplay.ande.rows import Rows
 from interplay.encoding.codes import Codes
+from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.distinct import distinct_rows
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Floats, Integers
@@ -37,7 +38,9 @@ class Sample:
         cls, rows: Rows, schema: Schema, limit: int, n_folds: int, rng: np.random.Generator
     ) -> Self:
         """Spell weights out as repeated rows, and draw `limit` of those if there are more."""
-        distinct, weights = distinct_rows(rows.codes, rows.classes[:, None], rows.weights)
+        distinct, weights = distinct_rows(
+            _in_label_order(rows.codes, schema), rows.classes[:, None], rows.weights
+        )
         copies = np.ceil(weights - 1e-9).clip(1)
         if copies.sum() <= limit:
             repeats = copies.astype(int)
@@ -80,3 +83,14 @@ class Sample:
         rows = slice(n_rows)
         parts = {name: getattr(self, name)[rows] for name in ("classes", "weights", "folds")}
         return replace(self, codes=self.codes.take(rows), **parts)
+
+
+def _in_label_order(codes: Codes, schema: Schema) -> Codes:
+    """Recode categories by their labels, since a file lists them in the order of its rows."""
+    encoder = schema.encoder
+    table = np.concatenate([np.arange(size + 1) for size in encoder.n_values]).astype(encoder.dtype)
+    for index, column in enumerate(schema.columns):
+        if isinstance(column, CategoricalColumn):
+            order = sorted(range(column.n_values), key=list(map(str, column.values)).__getitem__)
+            schema.part_of(table, index)[order] = np.arange(len(order))
+    return codes.recoded(table, encoder.first_code)

@@ -35,7 +35,7 @@ def vector_exp(x: float) -> float:
 
 def single_exp(x: np.float32) -> np.float32:
     """Give exp(x) for x <= 0 in single precision, reading anything under -30 as that."""
-    return np.float32(math.exp(max(x, -30)))
+    return np.float32(math.exp(max(float(x), -30)))
 
 
 def vector_log(x: float) -> float:

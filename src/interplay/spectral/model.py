@@ -8,6 +8,7 @@ import numpy as np
 from interplay.encoding.conditions import BooleanInputs
 from interplay.runtime.arrays import Booleans, Floats
 from interplay.runtime.errors import require
+from interplay.runtime.text import signed_format
 from interplay.runtime.threads import run_tasks, spans
 from interplay.spectral.terms import BASES, Term, combine
 
@@ -89,9 +90,10 @@ class TermModel:
     def table(self, outputs: Sequence[str] = ("weight",)) -> str:
         """Lay out each term's weights and support, under these names for the outputs."""
         lines = [[*outputs, "support", "term"]]
-        lines.append([*(f"{weight:+.3g}" for weight in self.intercept), "", "(intercept)"])
+        style = signed_format(weight for term in self.terms for weight in term.weights)
+        lines.append([*(format(weight, style) for weight in self.intercept), "", "(intercept)"])
         for term in self.terms:
-            weights = (f"{weight:+.3g}" for weight in term.weights)
+            weights = (format(weight, style) for weight in term.weights)
             lines.append([*weights, f"{term.support:.1%}", str(term)])
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)][:-1]
         return "\n".join("  ".join([*map(str.rjust, line, widths), line[-1]]) for line in lines)

@@ -1,0 +1,86 @@
+"""The commands and options that judge a model or give its reasons."""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from interplay import InterplayClassifier, explain, load
+from interplay.evaluation import evaluate
+
+
+@pytest.fixture
+def X(run, customers):
+    """The inputs, with the default model of them saved as m."""
+    run("fit train.csv --target churn -o m")
+    return customers.drop(columns="churn")
+
+
+def test_the_default_model_is_the_one_that_python_fits(run, customers, X):
+    expected = InterplayClassifier().fit(X, customers.churn).predict_proba(X)
+    np.testing.assert_allclose(run("predict m train.csv").probabilities, expected, atol=1e-6)
+
+
+def test_reasons_are_those_of_explain(run, X):
+    header, *rows = run("predict m train.csv --reasons 2").rows
+    assert header == ["prediction", "p_no", "p_yes", "reason_1", "reason_2"]
+    assert [row[3:] for row in rows] == [
+        [f"{cell} ({size:+.2f})" for cell, size in row] for row in explain(load("m"), X).reasons(2)
+    ]
+
+
+def test_a_cost_moves_the_threshold(run, X):
+    outcome = run("predict m train.csv --cost yes:no=9")
+    says_yes = [row[0] == "yes" for row in outcome.rows[1:]]
+    assert says_yes == (outcome.probabilities[:, 1] > 0.1).tolist()
+    assert says_yes != (outcome.probabilities[:, 1] > 0.5).tolist()
+
+
+@pytest.mark.parametrize("cost", ["yes=9", "yes:maybe=9", "yes:no=much", "yes:no=nan"])
+def test_a_malformed_cost_is_refused(run, fitted, cost):
+    run(f"predict m train.csv --cost {cost}", refusal="cost")
+
+
+def test_show_ranks_the_columns(run, X):
+    columns = json.loads(run("show m --json").out)["columns"]
+    assert columns[0]["name"] == "income"
+    assert [c["strength"] for c in columns] == sorted(c["strength"] for c in columns)[::-1]
+    assert len(run("show m").out.splitlines()) <= 40
+
+
+def test_evaluate_gives_the_scores_of_python(run, customers):
+    found = json.loads(run("evaluate train.csv -t churn --folds 3 --json").out)
+    expected = evaluate(
+        InterplayClassifier(), customers.drop(columns="churn"), customers.churn, folds=3
+    )
+    assert list(found["scores"]) == ["InterplayClassifier", "base rate", "logistic regression"]
+    for name, scores in expected.scores.items():
+        assert found["scores"][name] == pytest.approx(scores)
+
+
+def test_evaluate_splits_by_time_or_by_group(run, customers):
+    assert "earliest 320 rows, tested on 80" in run("evaluate train.csv -t churn --time income").out
+    assert "each group within one fold" in run("evaluate train.csv -t churn --group grade").out
+    run("evaluate train.csv -t churn --time income --group grade", refusal="not both")
+
+
+def test_evaluate_warns_when_the_model_loses(run, customers):
+    customers.assign(churn=np.random.default_rng(1).permutation(customers.churn)).to_csv(
+        "noise.csv", index=False
+    )
+    assert "loses to base rate" in run("evaluate noise.csv -t churn -n 3").err
+
+
+def test_a_report_says_when_it_scores_the_training_data(run, customers, X):
+    assert "training data" in run("report m train.csv -o seen.html").err
+    customers.assign(income=customers.income + 300).to_csv("later.csv", index=False)
+    assert "training data" not in run("report m later.csv -o new.html").err
+    assert "Predicting churn in later.csv" in Path("new.html").read_text()
+
+
+def test_a_report_needs_its_extra_and_spares_its_inputs(run, fitted, monkeypatch):
+    run("report m train.csv -o train.csv", refusal="also an input")
+    monkeypatch.setitem(sys.modules, "jinja2", None)
+    run("report m train.csv -o r.html", refusal="interplay[plot]")
