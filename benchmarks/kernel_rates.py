@@ -7,9 +7,13 @@ that a whole call on connect-4 needs, over the time of the call or of its hot ke
 """
 
 import math
+import os
 import re
 import sys
+import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 from unittest import mock
 
@@ -19,7 +23,7 @@ import numpy as np
 from benchmarks.ande_speed import load
 from benchmarks.harness import best_time, print_table
 from interplay import AnDEClassifier, InterplayClassifier, find_coefficients, walsh_transform
-from interplay.ande import count_kernels, counting, estimates, sum_kernels
+from interplay.ande import count_kernels, counting, products, sum_kernels
 from interplay.combined import grid_kernels
 from interplay.runtime.bits import popcount
 from interplay.spectral import beam, parities, transform, walsh
@@ -28,13 +32,14 @@ WORDS, REPEATS = 1024, 20_000
 HOT_LOOPS = {
     count_kernels.pack_rows: "icmp eq",
     count_kernels.count_bitsets: "ctpop",
+    sum_kernels.multiply_slabs: "fmul",
     sum_kernels.sum_slabs: "fadd",
     sum_kernels.accumulate: "fadd",
     grid_kernels._choose_conditions: "fadd",
     parities._scan: "ctpop",
-    transform._butterfly: "f?sub",
+    transform._butterfly: "sub",
     walsh._high_stages: "fsub",
-    beam._score_moves: "fadd|fmul",
+    beam._score_moves: "fadd",
 }
 
 
@@ -86,7 +91,7 @@ def rates(X, y):
     usual = [np.bincount(column).argmax() for column in X.T]
     loaded = math.comb(n_columns, 2) * (n_rows + np.count_nonzero(usual != X)) * 4 * 8
     counts = whole_and_kernel(lambda: model.fit(X, y), counting, "count_bitsets")
-    scores = whole_and_kernel(lambda: model.predict_proba(X), estimates, "sum_slabs")
+    scores = whole_and_kernel(lambda: model.predict_proba(X), products, "multiply_slabs")
     for name, work, most, times in (
         ("Counting: 64-bit popcounts", words, ceiling(bare_popcounts, np.uint64), counts),
         ("Scoring: bytes loaded", loaded, 16 * ceiling(bare_loads, np.float64), scores),
@@ -96,10 +101,8 @@ def rates(X, y):
 
 
 def vector_types(kernel, operation):
-    """Compile afresh, since a cached kernel keeps no code to read, and list the vectors used."""
-    options = {k: v for k, v in kernel.targetoptions.items() if k != "nopython"}
-    fresh = numba.njit(kernel.signatures[0], **options)(kernel.py_func)
-    lines = re.findall(rf".*\b(?:{operation})\b.*", fresh.inspect_llvm(fresh.signatures[0]))
+    code = "".join(kernel.inspect_llvm().values())
+    lines = re.findall(rf".*\b(?:{operation})\b.*", code)
     return ", ".join(sorted(set(re.findall(r"<(\d+ x \w+)>", "".join(lines))))) or "scalar"
 
 
@@ -111,17 +114,16 @@ def call_every_kernel(X, y):
     walsh_transform(np.ones(2**20))
 
 
-def compile_callees():
-    """A callee gets no signature of its own when its caller comes from the cache."""
-    for kernel in (grid_kernels.boost_grids, transform._sweep, walsh._stages):
-        options = {k: v for k, v in kernel.targetoptions.items() if k != "nopython"}
-        numba.njit(kernel.signatures, **options)(kernel.py_func)
+def main(folder):
+    rows = load(Path(folder) / "connect-4.arff.gz")
+    print_table(["A nanosecond", "Ceiling", "Kernel", "Whole call"], list(rates(*rows)))
+    call_every_kernel(*rows)
+    found = [[k.__name__, op, vector_types(k, op)] for k, op in HOT_LOOPS.items()]
+    print_table(["Kernel", "Operation", "Vectors"], found)
 
 
 if __name__ == "__main__":
-    rows = load(Path(sys.argv[1]) / "connect-4.arff.gz")
-    print_table(["A nanosecond", "Ceiling", "Kernel", "Whole call"], rates(*rows))
-    call_every_kernel(*rows)
-    compile_callees()
-    found = [[k.__name__, op, vector_types(k, op)] for k, op in HOT_LOOPS.items()]
-    print_table(["Kernel", "Operation", "Vectors"], found)
+    # A kernel from the cache keeps no code to read, so a new process compiles them all afresh.
+    with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
+        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+            pool.submit(main, sys.argv[1]).result()

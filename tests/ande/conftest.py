@@ -1,9 +1,10 @@
 import pytest
 
-from interplay.ande import counting, layout, scoring, tally
+from interplay.ande import counting, layout, products, scoring, tally
 
 PATHS = {
     "usual": {},
+    "logarithms": {(products, "can_multiply"): lambda estimates, order: False},
     "direct": {(scoring, "_STAGE_FLOATS"): 0, (scoring, "_SLAB_FLOATS"): 0},
     "small stages": {
         (scoring, "_STAGE_FLOATS"): 300,

@@ -14,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from interplay import AnDEClassifier, Discretizer, InputError, InterplayWarning, TANClassifier
+from interplay.ande import products
 
 rng = np.random.default_rng(0)
 BITS = rng.integers(0, 2, (400, 4))
@@ -183,3 +184,14 @@ def test_wide_sparse_input_stays_sparse_and_equals_dense():
     expected = AnDEClassifier(max_parents=4).fit(X.toarray(), y).predict_proba(X.toarray())
     assert_allclose(model.predict_proba(X), expected, atol=1e-9)
     assert_allclose(model.predict_proba(X[:2]), expected[:2], atol=1e-9)
+
+
+@pytest.mark.parametrize("m", [1e-300, 1e-12, 1])
+@pytest.mark.parametrize("n_columns", [3, 40, 150, 400])
+def test_products_never_underflow_on_the_least_likely_rows(monkeypatch, n_columns, m):
+    X = np.repeat([[0], [1]], 50, axis=0) * np.ones(n_columns, int)
+    torn = [np.arange(n_columns) % 2, np.arange(n_columns) > n_columns // 2]
+    found = AnDEClassifier(0, m=m).fit(X, X[:, 0]).predict_proba(np.array(torn, int))
+    monkeypatch.setattr(products, "can_multiply", lambda estimates, order: False)
+    in_logs = AnDEClassifier(0, m=m).fit(X, X[:, 0]).predict_proba(np.array(torn, int))
+    np.testing.assert_allclose(found, in_logs, atol=1e-9)

@@ -7,7 +7,8 @@ from numba import njit
 from numpy.testing import assert_allclose
 
 from interplay.runtime.bits import lowest_bit, popcount
-from interplay.runtime.vectors import add_vector, single_exp, sum_vectors, vector_exp, vector_log
+from interplay.runtime.folds import add_products, sum_vectors
+from interplay.runtime.vectors import add_vector, count_shared, single_exp, vector_exp, vector_log
 
 rng = np.random.default_rng(0)
 
@@ -49,6 +50,18 @@ def test_sum_vectors():
     table, offsets, out = rng.random(40), np.array([9, 0, 8, 20, 3], np.uint32), np.zeros(6)
     njit(lambda t, o, out: sum_vectors(t, (1,), o, 1, 4, out, (0,), 1, 4))(table, offsets, out)
     assert_allclose(out, [0, *(table[2:6] + table[10:14] + table[22:26]), 0])
+
+
+def test_add_products():
+    table, offsets, out = rng.random(40), np.array([9, 0, 8, 3], np.uint32), np.ones(4)
+    njit(lambda t, o, out: add_products(t, (1, 20), o, 1, 3, out, 0, 1, 2))(table, offsets, out)
+    assert_allclose(out - 1, [0, *(table[2:4] * table[10:12] + table[21:23] * table[29:31]), 0])
+
+
+def test_count_shared():
+    first, second = rng.integers(0, 2**64, (2, 30), np.uint64)
+    found = njit(lambda a, b: count_shared(a, 3, b, 9, 16))(first, second)
+    assert found == sum(int(word).bit_count() for word in first[3:19] & second[9:25])
 
 
 def test_kernels_give_the_same_answers_uncompiled():

@@ -8,10 +8,19 @@ dense tables. Calls for disjoint `chosen` write disjoint counts, so they may run
 import numpy as np
 
 from interplay.runtime.arrays import Array, Floats, Integers, Words
-from interplay.runtime.bits import popcount
 from interplay.runtime.jit import inline, kernel
+from interplay.runtime.vectors import VECTOR_WORDS, count_shared
 
 NO_ROW = 255
+_CONTEXTS_AT_ONCE = 4  # Their rows stay in the first-level cache while the bitsets stream by.
+
+
+@inline
+def _aligned_words(n_runs: int, n_words: int) -> Words:
+    """Allocate zeros on a cache line, so that no vector straddles two."""
+    spare = np.zeros(n_runs * n_words + VECTOR_WORDS, np.uint64)
+    first = -np.int64(spare.ctypes.data) // 8 % VECTOR_WORDS
+    return spare[first : first + n_runs * n_words].reshape(n_runs, n_words)
 
 
 @inline
@@ -63,24 +72,25 @@ def count_rows(
 @kernel
 def pack_rows(
     codes: Array, classes: Integers, first_row: int, k: int, first_bitset: Integers
-) -> tuple[Array, Integers]:
-    """Make one bitset of rows for each of a column's first values, as a (bitsets, bytes) array.
+) -> tuple[Words, Integers]:
+    """Make one bitset of rows for each of a column's first values, as a (bitsets, words) array.
 
     Column j gets bitsets ``first_bitset[j]:first_bitset[j + 1]``. Rows are grouped by class, and
-    class y takes the 64-bit words ``bounds[y]:bounds[y + 1]``. Only popcounts are ever taken, so
-    rows may lie in any order within their class: the one used lets packing vectorise.
+    class y takes whole vectors of words, ``bounds[y]:bounds[y + 1]``. Only popcounts are ever
+    taken, so rows may lie in any order within their class: the one used lets packing vectorise.
     """
     bounds = np.zeros(k + 1, np.int64)
     for y in classes:
         bounds[y + 1] += 1
     for y in range(k):
-        bounds[y + 1] = bounds[y] + (bounds[y + 1] + 63) // 64
+        bounds[y + 1] = bounds[y] - bounds[y + 1] // (-64 * VECTOR_WORDS) * VECTOR_WORDS
     places, filled = np.empty(len(classes), np.uint32), np.zeros(k, np.int64)
     for row, y in enumerate(classes):
         places[row] = 64 * bounds[y] + filled[y]
         filled[y] += 1
     grouped = np.full(64 * bounds[k], NO_ROW, np.uint8)
-    packed = np.zeros((first_bitset[-1], 8 * bounds[k]), np.uint8)
+    bitsets = _aligned_words(first_bitset[-1], bounds[k])
+    packed = bitsets.view(np.uint8)
     for column in range(len(codes)):
         n_bitsets = first_bitset[column + 1] - first_bitset[column]
         values = codes[column, first_row:]
@@ -94,7 +104,29 @@ def pack_rows(
                     wanted, mask = np.uint8(value), np.uint8(1 << bit)
                     for byte in range(len(out)):
                         out[byte] |= mask if source[byte] == wanted else np.uint8(0)
-    return packed, bounds
+    return bitsets, bounds
+
+
+@inline
+def _match(
+    bitsets: Words,
+    first_bitset: Integers,
+    prefix: Integers,
+    extents: Integers,
+    context: int,
+    out: Words,
+) -> int:
+    """Set `out` to the rows with one combination of the prefix's values, and give its position."""
+    out[:] = ~np.uint64(0)
+    position, stride = 0, 1
+    for column in prefix[::-1]:
+        if column >= 0:
+            context, value = divmod(context, extents[column] - 1)
+            position += value * stride
+            stride *= extents[column]
+            for word in range(len(out)):
+                out[word] &= bitsets[np.uint64(first_bitset[column] + value), word]
+    return position
 
 
 @kernel
@@ -113,6 +145,10 @@ def count_bitsets(
     `derive_cells` supplies the rest, once all rows are in.
     """
     k, n_words = len(bounds) - 1, bitsets.shape[1]
+    matching, positions = (
+        _aligned_words(_CONTEXTS_AT_ONCE, n_words),
+        np.empty(_CONTEXTS_AT_ONCE, np.int64),
+    )
     first = 0
     while first < len(chosen):
         stop = first + 1
@@ -122,27 +158,24 @@ def count_bitsets(
         n_contexts = 1
         for column in prefix:
             n_contexts *= extents[column] - 1 if column >= 0 else 1
-        matching = np.empty(n_words, np.uint64)
-        for context in range(n_contexts):
-            matching[:] = ~np.uint64(0)
-            rest, position, stride = context, 0, 1
-            for column in prefix[::-1]:
-                if column >= 0:
-                    rest, value = divmod(rest, extents[column] - 1)
-                    position += value * stride
-                    stride *= extents[column]
-                    for word in range(n_words):
-                        matching[word] &= bitsets[np.uint64(first_bitset[column] + value), word]
+        for context in range(0, n_contexts, _CONTEXTS_AT_ONCE):
+            n_slots = min(_CONTEXTS_AT_ONCE, n_contexts - context)
+            for slot in range(n_slots):
+                positions[slot] = _match(
+                    bitsets, first_bitset, prefix, extents, context + slot, matching[slot]
+                )
             for table in chosen[first:stop]:
                 column = tables[table, -1]
-                address = starts[table] + position * extents[column] * k
-                for bitset in range(first_bitset[column], first_bitset[column + 1]):
-                    for y in range(k):
-                        count = 0
-                        for word in range(np.uint64(bounds[y]), np.uint64(bounds[y + 1])):
-                            count += popcount(matching[word] & bitsets[np.uint64(bitset), word])
-                        dense[np.uint64(address + y)] += count
-                    address += k
+                for value in range(first_bitset[column + 1] - first_bitset[column]):
+                    own = (first_bitset[column] + value) * n_words
+                    for slot in range(n_slots):
+                        cell = starts[table] + (positions[slot] * extents[column] + value) * k
+                        for y in range(k):
+                            at, size = bounds[y], bounds[y + 1] - bounds[y]
+                            count = count_shared(
+                                matching, slot * n_words + at, bitsets, own + at, size
+                            )
+                            dense[np.uint64(cell + y)] += count
         first = stop
 
 

@@ -114,8 +114,8 @@ def _count_by_bitsets(
 
     def add(chosen: Integers) -> None:
         shapes = structure.tables, chosen, layout.extents, layout.starts
-        for packed, bounds in blocks:
-            count_bitsets(packed.view(np.uint64), bounds, first_bitset, *shapes, dense)
+        for bitsets, bounds in blocks:
+            count_bitsets(bitsets, bounds, first_bitset, *shapes, dense)
         progress.advance(len(chosen))
 
     blocks = run_tasks(pack, spans(len(rows), _BITSET_ROWS), threads)

@@ -14,7 +14,7 @@ import numpy as np
 
 from interplay.ande.counts import Store
 from interplay.runtime.arrays import Array, Floats, Integers
-from interplay.runtime.jit import kernel
+from interplay.runtime.jit import inline, kernel
 from interplay.runtime.vectors import vector_log
 
 _WORKSPACE = 1 << 13  # Estimates made at a time, so that the buffers stay in cache.
@@ -250,55 +250,74 @@ def score_directly(
                         out[index, part, first + row, y] += source[np.uint64(row * k + y)]
 
 
+@inline
+def _write_changes(
+    model: Model,
+    children: Integers,
+    values: Integers,
+    usual: Integers,
+    terms: Floats,
+    probe: int,
+    lane: int,
+    rows: Floats,
+) -> None:
+    """Write what each item changes in one context's log joint, from that of the usual row."""
+    k = np.uint64(model.n_classes)
+    source, first = np.uint64(probe) * k, np.uint64(lane)
+    for item in range(np.uint64(len(children))):
+        child = np.uint64(children[item])
+        own = 1.0 * (values[item] != usual[child])
+        has_usual = usual[child] < model.n_values[child]
+        other = np.uint64(np.int64(item) + (usual[child] - values[item]) * has_usual)
+        for y in range(k):
+            change = own * terms[item, source + y] - has_usual * terms[other, source + y]
+            rows[item, first + y] = change
+
+
 @kernel
 def tabulate(
     store: Store,
     model: Model,
-    parent_set: int,
+    sets: Integers,
     children: Integers,
     item_values: Integers,
     usual: Integers,
     held_out: bool,
-    slab: Floats,
+    bounds: Integers,
+    slabs: Floats,
 ) -> None:
-    """Fill a zeroed (contexts, items + 1, lanes) slab with one set's log-probabilities.
+    """Fill zeroed (contexts, items + 1, lanes) `slabs` with log-probabilities.
 
-    Item i is value ``item_values[i]`` of column ``children[i]``. The last row is the log joint of
-    a row in which every column has its `usual` code, and an item's row is what changes when the
-    item replaces that code. The row of a usual code itself is what skipping the column changes.
-    With `held_out`, the upper half of the lanes has one row of each class removed.
+    Set i gets the contexts ``bounds[i]:bounds[i + 1]``, which are its slab. Item i is value
+    ``item_values[i]`` of column ``children[i]``. A context's last row is the log joint of a row in
+    which every column has its `usual` code, and an item's row is what changes when the item
+    replaces that code. The row of a usual code itself is what skipping the column changes. With
+    `held_out`, the upper half of the lanes has one row of each class removed.
     """
-    k, order, (n_contexts, _, lanes) = model.n_classes, model.sets.shape[1], slab.shape
+    k, order, lanes = model.n_classes, model.sets.shape[1], slabs.shape[2]
     n_items, n_passes = len(children), 1 + held_out
     step = max(1, _WORKSPACE // (max(n_items, 1) * k * n_passes))
-    for first in range(0, n_contexts, step):
-        size = min(step, n_contexts - first) * n_passes
-        contexts, removed = np.zeros((order, size), np.int64), np.zeros((size, k))
-        values = np.empty((n_items, size), np.int64)
-        for probe in range(size):
-            rest, removed[probe, :] = first + probe // n_passes, probe % n_passes
-            for position in range(order - 1, -1, -1):
-                n_values = model.n_values[model.sets[parent_set, position]]
-                rest, contexts[position, probe] = divmod(rest, n_values)
+    for index, parent_set in enumerate(sets):
+        for first in range(bounds[index], bounds[index + 1], step):
+            size = min(step, bounds[index + 1] - first) * n_passes
+            contexts, removed = np.zeros((order, size), np.int64), np.zeros((size, k))
+            values = np.empty((n_items, size), np.int64)
+            for probe in range(size):
+                rest = first - bounds[index] + probe // n_passes
+                removed[probe, :] = probe % n_passes
+                for position in range(order - 1, -1, -1):
+                    n_values = model.n_values[model.sets[parent_set, position]]
+                    rest, contexts[position, probe] = divmod(rest, n_values)
             for item in range(n_items):
-                values[item, probe] = item_values[item]
-        gone = np.full(size, 1.0 * held_out)
-        priors = _log_priors(store, model, parent_set, contexts, removed, gone)
-        terms = _log_conditionals(store, model, parent_set, contexts, children, values, removed)
-        for item, child in enumerate(children):
-            if item_values[item] == usual[child]:
-                for cell in range(size * k):
+                values[item, :] = item_values[item]
+            gone = np.full(size, 1.0 * held_out)
+            priors = _log_priors(store, model, parent_set, contexts, removed, gone)
+            terms = _log_conditionals(store, model, parent_set, contexts, children, values, removed)
+            for item, child in enumerate(children):
+                for cell in range(size * k if item_values[item] == usual[child] else 0):
                     priors[cell] += terms[item, cell]
-        for probe in range(size):
-            rows, lane = slab[first + probe // n_passes], np.uint64(probe % n_passes * (lanes // 2))
-            source = np.uint64(probe * k)
-            for y in range(np.uint64(k)):
-                rows[n_items, lane + y] = priors[source + y]
-            for item in range(np.uint64(n_items)):
-                child = np.uint64(children[item])
-                own = 1.0 * (item_values[item] != usual[child])
-                has_usual = usual[child] < model.n_values[child]
-                other = np.uint64(np.int64(item) + (usual[child] - item_values[item]) * has_usual)
-                for y in range(np.uint64(k)):
-                    change = own * terms[item, source + y] - has_usual * terms[other, source + y]
-                    rows[item, lane + y] = change
+            for probe in range(size):
+                rows, lane = slabs[first + probe // n_passes], probe % n_passes * (lanes // 2)
+                for y in range(k):
+                    rows[n_items, lane + y] = priors[probe * k + y]
+                _write_changes(model, children, item_values, usual, terms, probe, lane, rows)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -137,15 +138,17 @@ class Estimates:
     def tabulate(self, sets: Integers, held_out: bool) -> Slabs:
         """Work out every estimate of some parent sets."""
         store, size = self._store(sets, self.children), self._context_size(held_out)
-        ends = size + np.cumsum(self.slab_sizes(sets, held_out)).astype(np.int64)
-        starts, values = np.append(size, ends[:-1]), _aligned_zeros(ends[-1])
-        values[size - (self.lanes << held_out) : size] = -np.inf
-        for parent_set, start, end in zip(sets.tolist(), starts, ends, strict=True):
-            slab = values[start:end].reshape(-1, self._first_item[-1] + 1, self.lanes << held_out)
-            tabulate(store, self.model, parent_set, *self._items, self._usual, held_out, slab)
-            if self.layout.zero_codes is not None and not held_out:
-                slab[:, -1] = self._all_zero_joints.setdefault(parent_set, slab[:, -1].copy())
-        return Slabs(sets, values, starts, size)
+        bounds = np.cumsum([1, *self.n_contexts[sets]]).astype(np.int64)
+        values = _aligned_zeros(bounds[-1] * size)
+        slabs = values.reshape(bounds[-1], -1, self.lanes << held_out)
+        slabs[0, -1] = -np.inf
+        tabulate(store, self.model, sets, *self._items, self._usual, held_out, bounds, slabs)
+        if self.layout.zero_codes is not None and not held_out:
+            for parent_set, joints in zip(
+                sets.tolist(), np.split(slabs[:, -1], bounds)[1:], strict=False
+            ):
+                joints[:] = self._all_zero_joints.setdefault(parent_set, joints.copy())
+        return Slabs(sets, values, bounds[:-1] * size, size)
 
     def for_sparse_rows(self, codes: SparseCodes, sets: Integers) -> "Estimates":
         """Give estimates that score these sets alike, but tabulate only columns that the rows use.
@@ -183,7 +186,12 @@ class Estimates:
     def look_up(self, slabs: Slabs, items: Items) -> Floats:
         """Give (sets, rows, lanes) log joints from tabulated estimates."""
         joints = np.empty((len(slabs.sets), len(items.bounds), self.lanes))
-        sum_slabs(
+        sum_slabs(*self.operands(slabs, items), items.own_classes, joints)
+        return joints
+
+    def operands(self, slabs: Slabs, items: Items) -> tuple[Any, ...]:
+        """Give the arguments with which the kernels that read slabs begin."""
+        return (
             slabs.values,
             slabs.starts,
             slabs.context_size,
@@ -192,10 +200,7 @@ class Estimates:
             self._parent_sizes,
             items.offsets,
             items.bounds,
-            items.own_classes,
-            joints,
         )
-        return joints
 
     def _score(
         self, store: Store, sets: Integers, children: Integers, rows: Rows, n_parts: int

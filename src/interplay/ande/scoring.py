@@ -7,6 +7,7 @@ from typing import TypeAlias
 
 import numpy as np
 
+from interplay.ande import products
 from interplay.ande.estimates import Estimates, Slabs
 from interplay.ande.gaussian import GaussianChildren
 from interplay.ande.rows import Rows
@@ -191,9 +192,15 @@ class Scorer:
     def _slab_floats(self) -> list[float]:
         return [self.estimates.slab_sizes(sets, held_out=False).sum() for sets in self.sets]
 
+    @cached_property
+    def _multiplies(self) -> bool:
+        """Whether the kept slabs hold factors, not logarithms."""
+        is_plain = not (self.weigher or self.by_posterior or self.gaussians)
+        return is_plain and products.can_multiply(self.estimates, self.top)
+
     def _kept(self, order: int, threads: int) -> list[Piece]:
         if order not in self._kept_pieces:
-            stages = self._tabulate(self.sets[order], None, threads)
+            stages = self._tabulate(self.sets[order], None, threads, self._multiplies)
             self._kept_pieces[order] = [piece for pieces in stages for piece in pieces]
         return self._kept_pieces[order]
 
@@ -206,7 +213,12 @@ class Scorer:
                 average.add(joints)
             out[block] = average.logs(out.shape[1])
 
-        run_tasks(score, self._blocks(pieces, rows, threads), threads)
+        def multiply(block: slice) -> None:
+            factors = [piece.source for piece in pieces if isinstance(piece.source, Slabs)]
+            out[block] = products.log_sum(self.estimates, factors, self._readied(rows.take(block)))
+
+        blocks = self._blocks(pieces, rows, threads)
+        run_tasks(multiply if self._multiplies else score, blocks, threads)
 
     def _score_by_stage(
         self, sets: Integers, rows: Rows, threads: int, progress: Progress
@@ -218,7 +230,9 @@ class Scorer:
             progress.advance(len(rows) * sum(len(piece.sets) for piece in pieces))
         return average.logs(self.estimates.n_classes)
 
-    def _tabulate(self, sets: Integers, rows: Rows | None, threads: int) -> Iterator[list[Piece]]:
+    def _tabulate(
+        self, sets: Integers, rows: Rows | None, threads: int, as_factors: bool = False
+    ) -> Iterator[list[Piece]]:
         """Prepare sets a stage at a time, tabulating those for which that is the lesser work."""
         estimates, held_out = self.estimates, rows is not None and rows.removed is not None
         sizes = estimates.slab_sizes(sets, held_out)
@@ -227,7 +241,10 @@ class Scorer:
         tabulated, piece_sizes = sets[pays], np.array([sizes[pays][p].sum() for p in pieces])
 
         def prepare(piece: slice) -> Piece:
-            return Piece(tabulated[piece], estimates.tabulate(tabulated[piece], held_out))
+            slabs = estimates.tabulate(tabulated[piece], held_out)
+            if as_factors:
+                products.to_factors(slabs, estimates.lanes)
+            return Piece(tabulated[piece], slabs)
 
         for stage in _group(piece_sizes, _STAGE_FLOATS, len(pieces)):
             yield run_tasks(prepare, pieces[stage], threads)
@@ -256,12 +273,14 @@ class Scorer:
 
         run_tasks(add, self._blocks(pieces, rows, threads), threads)
 
+    def _readied(self, rows: Rows) -> Rows:
+        is_dense = self.estimates.layout.zero_codes is None
+        is_to_spell_out = is_dense and isinstance(rows.codes, SparseCodes)
+        return self.masked(rows.densified() if is_to_spell_out else rows)
+
     def _joints(self, pieces: list[Piece], rows: Rows) -> Iterator[Floats]:
         """Give each piece's weighted (sets, rows, lanes) log joints for a block of rows."""
-        estimates, items = self.estimates, None
-        if isinstance(rows.codes, SparseCodes) and estimates.layout.zero_codes is None:
-            rows = rows.densified()
-        rows = self.masked(rows)
+        estimates, items, rows = self.estimates, None, self._readied(rows)
         gaussians = self.gaussians and self.gaussians.for_rows(rows)
         for piece in pieces:
             if isinstance(piece.source, Slabs):

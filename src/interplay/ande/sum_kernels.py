@@ -3,8 +3,9 @@
 import numpy as np
 
 from interplay.runtime.arrays import Array, Floats, Integers
-from interplay.runtime.jit import kernel
-from interplay.runtime.vectors import sum_vectors, vector_exp
+from interplay.runtime.folds import add_products, sum_vectors
+from interplay.runtime.jit import inline, kernel
+from interplay.runtime.vectors import vector_exp
 
 
 @kernel
@@ -26,6 +27,26 @@ def list_items(
             offsets[row, lengths[row]] = (first + (code if code < limit else common)) * lanes
             lengths[row] += np.uint64(code != common)
     return offsets, lengths.view(np.int64)
+
+
+@inline
+def _find_contexts(
+    first: int,
+    context_size: int,
+    parents: Integers,
+    codes: Array,
+    n_values: Integers,
+    out: Integers,
+) -> None:
+    """Set where each row's context starts in one set's slab; 0 if a parent is missing."""
+    out[:] = 0
+    for parent in parents:
+        limit = n_values[parent]
+        for row in range(len(out) if parent >= 0 else 0):
+            code = codes[np.uint64(parent), row]
+            out[row] = out[row] * limit + code if code < limit else -limit
+    for row in range(len(out)):
+        out[row] = first + out[row] * context_size if out[row] >= 0 else 0
 
 
 @kernel
@@ -54,15 +75,8 @@ def sum_slabs(
     for group in range(0, n_sets, 4):
         sets = np.minimum(np.arange(group, group + 4), n_sets - 1)
         for slot, index in enumerate(sets):
-            contexts, first = starts[slot], slab_starts[index]
-            contexts[:] = 0
-            for parent in parents[index]:
-                limit = n_values[parent]
-                for row in range(n_rows if parent >= 0 else 0):
-                    code = parent_codes[np.uint64(parent), row]
-                    contexts[row] = contexts[row] * limit + code if code < limit else -limit
-            for row in range(n_rows):
-                contexts[row] = first + contexts[row] * context_size if contexts[row] >= 0 else 0
+            first, columns = slab_starts[index], parents[index]
+            _find_contexts(first, context_size, columns, parent_codes, n_values, starts[slot])
         a, b, c, d = sets * (n_rows * lanes)
         for line in range(n_rows):
             own, start, stop = np.uint64(bounds[line, 0]), bounds[line, 1], bounds[line, 2]
@@ -78,6 +92,50 @@ def sum_slabs(
             if len(own_classes):
                 upper = bases[0] + lanes, bases[1] + lanes, bases[2] + lanes, bases[3] + lanes
                 sum_vectors(slabs, upper, offsets, start, stop, out, places, own_classes[own], 1)
+
+
+@kernel
+def multiply_slabs(
+    slabs: Floats,
+    slab_starts: Integers,
+    context_size: int,
+    parents: Integers,
+    parent_codes: Array,
+    n_values: Integers,
+    offsets: Array,
+    bounds: Integers,
+    totals: Floats,
+) -> None:
+    """Do as `sum_slabs` with slabs of factors, adding all sets' joints to (rows, lanes) `totals`.
+
+    The first context now gives zero, so it also pads the last group of four sets.
+    """
+    n_rows, lanes = totals.shape
+    out, starts = totals.reshape(-1), np.empty((4, n_rows), np.int64)
+    for group in range(0, len(parents), 4):
+        starts[len(parents) - group :] = 0
+        for index in range(group, min(group + 4, len(parents))):
+            first, columns = slab_starts[index], parents[index]
+            _find_contexts(
+                first, context_size, columns, parent_codes, n_values, starts[index - group]
+            )
+        for line in range(n_rows):
+            own, start, stop = np.uint64(bounds[line, 0]), bounds[line, 1], bounds[line, 2]
+            bases = starts[0, own], starts[1, own], starts[2, own], starts[3, own]
+            place = bounds[line, 0] * lanes
+            if lanes == 2:
+                add_products(slabs, bases, offsets, start, stop, out, place, 0, 2)
+            if lanes & 4:
+                add_products(slabs, bases, offsets, start, stop, out, place, lanes - 4, 4)
+            for block in range(lanes >> 3):
+                add_products(slabs, bases, offsets, start, stop, out, place, 8 * block, 8)
+
+
+@kernel
+def exponentiate(values: Floats) -> None:
+    """Replace flat logarithms with what they stand for."""
+    for cell in range(len(values)):
+        values[cell] = vector_exp(values[cell])
 
 
 @kernel
@@ -108,9 +166,7 @@ def normalise(scores: Floats) -> None:
             top = max(top, scores[row, y])
         for y in range(k):
             scores[row, y] -= top
-    flat = scores.reshape(-1)
-    for cell in range(len(flat)):
-        flat[cell] = vector_exp(flat[cell])
+    exponentiate(scores.reshape(-1))
     for row in range(n_rows):
         total = 0.0
         for y in range(k):

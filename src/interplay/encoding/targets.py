@@ -153,7 +153,8 @@ def merge_classes(*groups: tuple[Value, ...] | list[Value]) -> tuple[Value, ...]
 def class_codes(labels: Labels, classes: tuple[Value, ...]) -> Integers:
     """Give each row's position in `classes` as int32, refusing a label that is not there."""
     position = {label: code for code, label in enumerate(classes)}
-    codes = np.array([position.get(level, -1) for level in labels.levels], np.int32)[labels.indices]
+    codes = np.array([position.get(level, -1) for level in labels.levels], np.int32)
+    codes = codes.take(labels.indices)
     if codes.min() < 0:
         unknown = labels.levels[labels.indices[codes.argmin()]]
         raise InputError(f"The label {unknown!r} is not one of the model's classes.")

@@ -5,6 +5,7 @@ aborts when two threads call at once. Threads here live for one call, so a fork 
 """
 
 import os
+from collections import deque
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from numbers import Integral
@@ -39,11 +40,30 @@ def run_tasks(
     tasks = list(tasks)
     if threads <= 1 or len(tasks) <= 1:
         return [function(task) for task in tasks]
-    pool = ThreadPoolExecutor(min(threads, len(tasks)), thread_name_prefix="interplay")
+    pending, results = deque(enumerate(tasks)), dict[int, Result]()
+
+    def work() -> None:
+        try:
+            while taken := _take(pending):
+                results[taken[0]] = function(taken[1])
+        finally:
+            pending.clear()
+
+    # The caller works too: were it to wait, each result would wake it at a worker's expense.
+    n_helpers = min(threads, len(tasks)) - 1
+    with ThreadPoolExecutor(n_helpers, thread_name_prefix="interplay") as pool:
+        helpers = [pool.submit(work) for _ in range(n_helpers)]
+        work()
+    for helper in helpers:
+        helper.result()
+    return [results[index] for index in range(len(tasks))]
+
+
+def _take(pending: deque[Task]) -> Task | None:
     try:
-        return list(pool.map(function, tasks))
-    finally:
-        pool.shutdown(cancel_futures=True)
+        return pending.popleft()
+    except IndexError:
+        return None
 
 
 def spans(length: int, size: int) -> list[slice]:

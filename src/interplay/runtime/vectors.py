@@ -1,4 +1,4 @@
-"""Floating-point pieces that let kernels use the CPU's vector units.
+"""Pieces that let kernels use the CPU's vector units.
 
 Numba calls the C library for `exp` and `log`, which stops a loop from vectorising, and it does
 not vectorise a loop over a handful of classes at all.
@@ -14,8 +14,10 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
-from interplay.runtime.arrays import Array, Floats
+from interplay.runtime.arrays import Array, Words
 from interplay.runtime.jit import JIT_ENABLED
+
+VECTOR_WORDS = 8  # One cache line.
 
 # log(2) in two parts, so that a whole multiple of the first is exact.
 _LOG_2_HIGH = float(np.float32(math.log(2)))
@@ -29,7 +31,7 @@ _FUSED = {"fastmath": {"contract"}, "error_model": "numpy", "forceinline": True}
 
 
 def vector_exp(x: float) -> float:
-    """Give exp(x) for x <= 0, to about 1e-15. Below -700, and for NaN, it is zero."""
+    """Give exp(x) for x < 700, to about 1e-15. Below -700, and for NaN, it is zero."""
     return math.exp(x) if x > -700 else 0.0
 
 
@@ -87,66 +89,6 @@ def _compiled_log(x: float) -> Callable[[float], Any]:
     return by_series
 
 
-def _plain_sum(
-    table: Floats,
-    bases: tuple[int, ...],
-    offsets: Array,
-    start: int,
-    stop: int,
-    out: Floats,
-    places: tuple[int, ...],
-    lane: int,
-    width: int,
-) -> None:
-    """For each base and place, set ``out[place]`` to the sum of ``table[base + offset]``.
-
-    That is done for `width` neighbouring floats at once, from `lane` on. The offsets are
-    ``offsets[start:stop]``, of uint32, and all arrays are flat and contiguous. In a kernel `width`
-    has to be a literal; each sum then stays in a vector register.
-    """
-    lanes = lane + np.arange(width)
-    for base, place in zip(bases, places, strict=True):
-        out[place + lanes] = table[base + offsets[start:stop, None].astype(int) + lanes].sum(axis=0)
-
-
-@intrinsic(prefer_literal=True)  # type: ignore[untyped-decorator]
-def _compiled_sum(
-    _: Any,
-    table: Any,
-    bases: Any,
-    offsets: Any,
-    start: Any,
-    stop: Any,
-    out: Any,
-    places: Any,
-    lane: Any,
-    width: Any,
-) -> Any:
-    index = types.int64
-    signature = types.void(table, bases, offsets, index, index, out, places, index, width)
-    vector = ir.VectorType(ir.DoubleType(), width.literal_value)
-
-    def emit(context: Any, builder: Any, _: Any, values: Any) -> None:
-        table, offsets, out = (data_of(context, builder, signature, values, i) for i in (0, 2, 5))
-        bases, places = (cgutils.unpack_tuple(builder, values[i]) for i in (1, 6))
-        start, stop, lane = values[3], values[4], values[7]
-        firsts = [builder.gep(table, [builder.add(base, lane)]) for base in bases]
-        totals = [cgutils.alloca_once_value(builder, vector(None)) for _ in bases]
-        with cgutils.for_range(builder, stop, start=start) as loop:
-            offset = builder.zext(builder.load(builder.gep(offsets, [loop.index])), lane.type)
-            for first, total in zip(firsts, totals, strict=True):
-                term = builder.load(vector_at(builder, first, offset, vector), align=8)
-                builder.store(builder.fadd(builder.load(total), term), total)
-        for place, total in zip(places, totals, strict=True):
-            builder.store(
-                builder.load(total),
-                vector_at(builder, out, builder.add(place, lane), vector),
-                align=8,
-            )
-
-    return signature, emit
-
-
 def _plain_add(target: Array, place: int, source: Array, origin: int, width: int) -> None:
     """Add `width` floats of `source`, from flat index `origin` on, to `target` from `place` on.
 
@@ -171,6 +113,41 @@ def _compiled_add(_: Any, target: Any, place: Any, source: Any, origin: Any, wid
     return types.void(target, types.int64, source, types.int64, width), emit
 
 
+def _plain_count(first: Words, at: int, second: Words, place: int, n_words: int) -> int:
+    """Count the bits that two runs of words share, from flat indices `at` and `place` on.
+
+    `n_words` is a multiple of `VECTOR_WORDS`, so the loop needs no scalar ending.
+    """
+    shared = first.reshape(-1)[at:][:n_words] & second.reshape(-1)[place:][:n_words]
+    return int(np.bitwise_count(shared).sum())
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _compiled_count(_: Any, first: Any, at: Any, second: Any, place: Any, n_words: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        word = ir.IntType(64)
+        vector = ir.VectorType(word, VECTOR_WORDS)
+
+        def call(name: str, result: Any, argument: Any) -> Any:
+            kind, full = ir.FunctionType(result, [vector]), f"llvm.{name}.v{VECTOR_WORDS}i64"
+            return builder.call(
+                cgutils.get_or_insert_function(builder.module, kind, full), [argument]
+            )
+
+        runs = [
+            builder.gep(data_of(context, builder, signature, values, i), [values[i + 1]])
+            for i in (0, 2)
+        ]
+        total = cgutils.alloca_once_value(builder, vector(None))
+        with cgutils.for_range_slice(builder, word(0), values[4], word(VECTOR_WORDS)) as (index, _):
+            both = (builder.load(vector_at(builder, run, index, vector), align=8) for run in runs)
+            counts = call("ctpop", vector, builder.and_(*both))
+            builder.store(builder.add(builder.load(total), counts), total)
+        return call("vector.reduce.add", word, builder.load(total))
+
+    return types.int64(first, types.int64, second, types.int64, types.int64), emit
+
+
 def data_of(context: Any, builder: Any, signature: Any, values: Any, argument: int) -> Any:
     """Emit the address of the first item of an intrinsic's array argument."""
     return context.make_array(signature.args[argument])(context, builder, values[argument]).data
@@ -182,4 +159,4 @@ def vector_at(builder: Any, data: Any, index: Any, vector: Any) -> Any:
 
 
 add_vector: Callable[..., None] = _compiled_add if JIT_ENABLED else _plain_add
-sum_vectors: Callable[..., None] = _compiled_sum if JIT_ENABLED else _plain_sum
+count_shared: Callable[..., int] = _compiled_count if JIT_ENABLED else _plain_count
