@@ -37,9 +37,9 @@ HOT_LOOPS = {
     sum_kernels.accumulate: "fadd",
     grid_kernels._choose_conditions: "fadd",
     parities._scan: "ctpop",
-    transform._butterfly: "sub",
+    transform._butterfly: "fadd",
     walsh._high_stages: "fsub",
-    beam._score_moves: "fadd",
+    beam._score_moves: "ctpop",
 }
 
 
@@ -124,6 +124,9 @@ def main(folder):
 
 if __name__ == "__main__":
     # A kernel from the cache keeps no code to read, so a new process compiles them all afresh.
-    with tempfile.TemporaryDirectory() as os.environ["NUMBA_CACHE_DIR"]:
-        with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-            pool.submit(main, sys.argv[1]).result()
+    with (
+        tempfile.TemporaryDirectory() as cache,
+        ProcessPoolExecutor(1, get_context("spawn")) as pool,
+    ):
+        os.environ["NUMBA_CACHE_DIR"] = cache
+        pool.submit(main, sys.argv[1]).result()

@@ -5,12 +5,14 @@ python -m benchmarks.search_planted
 
 import argparse
 import time
-from statistics import geometric_mean, median
+from statistics import median
 
 import numpy as np
 
 from benchmarks.harness import best_time, print_table
 from interplay import find_coefficients
+
+BASELINE_SECONDS = 10  # Left alone, it takes minutes.
 
 
 def planted(n_inputs, order, seed, n_rows=2000, noise=0.1):
@@ -36,11 +38,11 @@ def proof(order, seed):
     ours = find_coefficients(X, y)
     our_seconds = best_time(lambda: find_coefficients(X, y))
     start = time.perf_counter()
-    baseline = find_coefficients(X, y, method="branch_and_bound")
+    baseline = find_coefficients(X, y, method="branch_and_bound", time_limit=BASELINE_SECONDS)
     seconds = time.perf_counter() - start
     assert ours.optimal
-    assert ours.terms[0].inputs == baseline.terms[0].inputs == inputs
-    return seconds, our_seconds
+    assert ours.terms[0].inputs == inputs
+    return seconds, our_seconds, baseline.optimal
 
 
 def main():
@@ -55,10 +57,12 @@ def main():
     print_table(["order, of 100 inputs", "recovered", "median s", "longest s"], rows)
     rows = []
     for order in (5, 20):
-        baseline, ours = np.array([proof(order, seed) for seed in range(arguments.proof_seeds)]).T
-        ratios = f"{geometric_mean(baseline / ours):.0f}", f"{min(baseline / ours):.0f}"
-        rows.append([order, f"{median(baseline):.2f}", f"{1e3 * median(ours):.1f}", *ratios])
-    print_table(["order, of 30 inputs", "B&B s", "auto ms", "mean ratio", "least ratio"], rows)
+        runs = [proof(order, seed) for seed in range(arguments.proof_seeds)]
+        baseline, ours, finished = np.array(runs).T
+        share = f"{finished.sum():.0f} of {len(runs)}"
+        rows.append([order, f"{1e3 * median(ours):.1f}", share, f"{min(baseline / ours):,.0f}"])
+    header = ["auto, ms", f"B&B proofs within {BASELINE_SECONDS} s", "ratio, at least"]
+    print_table(["order, of 30 inputs", *header], rows)
 
 
 if __name__ == "__main__":

@@ -28,15 +28,16 @@ def timed(X, residual, method, time_limit):
 
 
 def boost(X, residual, time_limit):
-    """Give the seconds of both methods, and the baseline's nodes, in each round that it proves."""
+    """Give the seconds of both methods, and the baseline's nodes, until it first fails a proof."""
     for _ in range(ROUNDS):
         ours, our_seconds = timed(X, residual, "auto", None)
         baseline, baseline_seconds = timed(X, residual, "branch_and_bound", time_limit)
         (term,) = ours.terms
-        if baseline.optimal:
-            assert ours.optimal
-            assert np.isclose(abs(term.coefficient), abs(baseline.terms[0].coefficient), 1e-9, 0)
-            yield our_seconds, baseline_seconds, baseline.nodes_expanded
+        if not baseline.optimal:
+            return
+        assert ours.optimal
+        assert np.isclose(abs(term.coefficient), abs(baseline.terms[0].coefficient), 1e-9, 0)
+        yield our_seconds, baseline_seconds, baseline.nodes_expanded
         residual = residual - term.coefficient * (-1.0) ** X[:, term.inputs].sum(axis=1)
 
 

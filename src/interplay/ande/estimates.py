@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from interplay.ande.rows import Rows
 from interplay.ande.sum_kernels import list_items, sum_slabs
 from interplay.encoding.codes import SparseCodes
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
+
+Operands: TypeAlias = tuple[Floats, Integers, int, Integers, Array, Integers, Array, Integers]
 
 
 @dataclass(frozen=True)
@@ -189,7 +191,7 @@ class Estimates:
         sum_slabs(*self.operands(slabs, items), items.own_classes, joints)
         return joints
 
-    def operands(self, slabs: Slabs, items: Items) -> tuple[Any, ...]:
+    def operands(self, slabs: Slabs, items: Items) -> Operands:
         """Give the arguments with which the kernels that read slabs begin."""
         return (
             slabs.values,

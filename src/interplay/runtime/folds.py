@@ -64,11 +64,8 @@ def _fold(operation: str, identity: float, finish: Callable[..., None]) -> Any:
             table, offsets, out = (
                 data_of(context, builder, signature, values, i) for i in (0, 2, 5)
             )
-            bases, start, stop, lane = (
-                cgutils.unpack_tuple(builder, values[1]),
-                *values[3:5],
-                values[7],
-            )
+            _, bases, _, start, stop, _, places, lane, _ = values
+            bases = cgutils.unpack_tuple(builder, bases)
             firsts = [builder.gep(table, [builder.add(base, lane)]) for base in bases]
             totals = [
                 cgutils.alloca_once_value(builder, vector([identity] * vector.count)) for _ in bases
@@ -82,7 +79,7 @@ def _fold(operation: str, identity: float, finish: Callable[..., None]) -> Any:
             def address(place: Any) -> Any:
                 return vector_at(builder, out, builder.add(place, lane), vector)
 
-            finish(builder, list(map(builder.load, totals)), values[6], address)
+            finish(builder, list(map(builder.load, totals)), places, address)
 
         return types.void(table, bases, offsets, index, index, out, places, index, width), emit
 
