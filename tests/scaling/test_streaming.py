@@ -1,6 +1,7 @@
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -20,6 +21,8 @@ from interplay.scaling import fit_file, predict_file
 from interplay.scaling.sampling import Reservoir
 from interplay.tables import text
 from interplay.tables.batch import Batch
+from interplay.tables.options import ReadOptions
+from interplay.tables.reader import TableReader
 
 
 @pytest.fixture
@@ -121,6 +124,17 @@ def test_the_sample_does_not_depend_on_batches_or_shares(cuts, size):
     sample = sample_of(cuts, size)
     assert sample == sample_of([], size) == sorted(set(sample))
     assert len(sample) == min(size, 1000)
+
+
+def test_a_reservoir_lets_go_of_the_batches_that_it_has_sampled(tmp_path):
+    words = pa.array(list("abcde")).take(np.arange(10_000) % 5)
+    pq.write_table(pa.concat_tables([pa.table({"w": words})] * 300), tmp_path / "t", 10_000)
+    reservoir, held = Reservoir(2000, 2000, 0), []
+    with TableReader(tmp_path / "t", ReadOptions()) as reader:
+        for batch in reader.batches(["w"]):
+            reservoir.add(batch)
+            held.append(pa.total_allocated_bytes())
+    assert max(held[100:]) - held[0] < 2 * (max(held[:20]) - held[0])
 
 
 def test_every_row_is_equally_likely_to_be_sampled():

@@ -13,6 +13,7 @@ SAMPLE_ROWS = 200_000
 _SAMPLE_CELLS = 20_000_000
 _ROOM_BYTES = 2**29
 _LINE_BITS = 40
+_MOST_PIECES = 6  # However few its rows, each may pin buffers sized for its whole batch.
 
 
 def sample_size(columns: int) -> int:
@@ -49,7 +50,8 @@ class Reservoir:
         if self._bytes_seen > _ROOM_BYTES:
             self.room = 0
         self._held.append(self._below_cutoff(batch, positions))
-        if not self.is_whole and sum(len(held) for held, _ in self._held) > 1.5 * self.size:
+        n_held = sum(len(held) for held, _ in self._held)
+        if n_held > 1.5 * self.size or len(self._held) > _MOST_PIECES:
             self._shrink()
 
     def merged(self, other: Self) -> Self:
