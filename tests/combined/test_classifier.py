@@ -9,7 +9,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from interplay import InterplayClassifier, InterplayWarning, load, save
+from benchmarks.search_planted import planted
+from interplay import InterplayClassifier, InterplayWarning, SpectralClassifier, load, save
 
 
 @parametrize_with_checks([InterplayClassifier()])
@@ -138,3 +139,9 @@ def test_a_saved_model_predicts_the_same(tmp_path):
     X, y, _ = customers(500)
     save(model := InterplayClassifier().fit(X, y), tmp_path / "m")
     np.testing.assert_array_equal(load(tmp_path / "m").predict_proba(X), model.predict_proba(X))
+
+
+@pytest.mark.parametrize("model", [InterplayClassifier(), SpectralClassifier()])
+def test_a_noisy_parity_among_many_columns_is_found_when_nothing_else_is(model):
+    X, y, inputs = planted(100, 4, seed=0, noise=0.2)
+    assert model.fit(X, y).terms_[0].columns == inputs

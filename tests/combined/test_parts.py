@@ -10,14 +10,14 @@ from interplay import InterplayClassifier, Schema
 from interplay.ande.rows import Rows
 from interplay.combined.additive import _log_loss
 from interplay.combined.blend import blend
-from interplay.combined.grid_kernels import Recipe, boost_grids
+from interplay.combined.grid_kernels import RoundPlan, boost_grids
 from interplay.combined.sample import Sample
 from interplay.spectral.model import TermModel
 from interplay.spectral.terms import Term
 from tests.oracles import grids as oracle
 
 seeds = st.integers(0, 2**32 - 1)
-WHOLE_TABLE = Recipe(
+WHOLE_TABLE = RoundPlan(
     rate=0.5, ridge=1.0, row_share=1e9, max_rows=10**9, feature_share=1.0, noise=0.0
 )
 

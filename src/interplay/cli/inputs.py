@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from interplay.cli.terminal import note
 from interplay.encoding.targets import MAX_CLASSES
 from interplay.runtime.errors import InputError, listing, require
-from interplay.tables.labelled import Labeller, Rows
+from interplay.tables.labelled import LabelledRows, Labeller
 from interplay.tables.options import Kind, ReadOptions
 from interplay.tables.reader import TableReader
 
@@ -21,7 +21,7 @@ _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|index|uuid))$|[a-z](Id|ID)$")
 
 
 @dataclass(frozen=True)
-class Examples:
+class LoadedTable:
     """Rows ready for an estimator, and the column by which to hold some out, if any."""
 
     X: pa.Table
@@ -40,7 +40,7 @@ def read_examples(
     numeric: list[str] | None = None,
     weight: str | None = None,
     split_by: str | None = None,
-) -> Examples:
+) -> LoadedTable:
     """Read DATA whole, say what was detected, and skip the rows that have no target.
 
     `X` is an Arrow table whose categories are dictionary columns. `y` is a NumPy array of text
@@ -59,10 +59,10 @@ def read_examples(
         check_varies(rows.y.unique()[:2].to_pylist(), labeller.target)
         check_target(rows.y, labeller.target, labeller.target in reader.find(numeric or ()))
     columns = [rows.X[name] for name in aside]
-    return Examples(rows.X.drop_columns(aside), rows.y.to_numpy(), rows.weights, *columns)
+    return LoadedTable(rows.X.drop_columns(aside), rows.y.to_numpy(), rows.weights, *columns)
 
 
-def read_labelled(reader: TableReader, labeller: Labeller) -> Rows:
+def read_labelled(reader: TableReader, labeller: Labeller) -> LabelledRows:
     """Read every row that has a target, and say what was detected."""
     batch = reader.read(labeller.names)
     rows = labeller.label(batch)

@@ -11,7 +11,7 @@ from interplay.runtime.errors import check_integer, listing, require
 from interplay.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from interplay.cli.inputs import Examples
+    from interplay.cli.inputs import LoadedTable
     from interplay.encoding.binarizer import Binarizer
     from interplay.runtime.arrays import Floats
     from interplay.spectral.search import SearchResult
@@ -95,7 +95,7 @@ def search(
 
 
 def _targets(
-    examples: "Examples", name: str, positive: str | None, is_numeric: bool
+    examples: "LoadedTable", name: str, positive: str | None, is_numeric: bool
 ) -> dict[str, "Floats"]:
     """Give the real-valued targets to search, by their descriptions."""
     import numpy as np
@@ -124,7 +124,7 @@ def _targets(
     return {f"{name} = {text}": np.where(y == label, 1.0, -1.0) for text, label in searched}
 
 
-def _binarise(examples: "Examples", thresholds: int, numeric: Any) -> tuple["Binarizer", Any]:
+def _binarise(examples: "LoadedTable", thresholds: int, numeric: Any) -> tuple["Binarizer", Any]:
     """Cut at quantiles: cuts chosen by the target would make the p-values too small."""
     from interplay.encoding.binarizer import Binarizer
 

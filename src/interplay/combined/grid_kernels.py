@@ -20,7 +20,7 @@ _SKETCHES = 3
 _LARGEST_STEP = 4.0
 
 
-class Recipe(NamedTuple):
+class RoundPlan(NamedTuple):
     """How each round goes: its step, its ridge, and how much of the table it looks at."""
 
     rate: float
@@ -89,7 +89,7 @@ def _derivatives(
 
 @reordering_kernel
 def _sketch(
-    slope: Array, bend: Array, recipe: Recipe, rng: np.random.Generator
+    slope: Array, bend: Array, plan: RoundPlan, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Draw the rows on which to choose conditions, and give their (rows, 2 or 4) statistics.
 
@@ -111,7 +111,7 @@ def _sketch(
         for row in range(n_rows):
             sizes[row] += abs(folded[part, row])
             total += abs(folded[part, row])
-    rate = min(recipe.max_rows, recipe.row_share * n_rows) / total
+    rate = min(plan.max_rows, plan.row_share * n_rows) / total
     rows, statistics, drawn = (
         np.empty(n_rows, np.uint32),
         np.empty((n_rows, width + 1), np.float32),
@@ -185,7 +185,7 @@ def _choose_conditions(
     n_bins: Integers,
     is_ordered: Booleans,
     statistics: Array,
-    recipe: Recipe,
+    plan: RoundPlan,
     rng: np.random.Generator,
     features: Integers,
     cuts: Integers,
@@ -195,32 +195,32 @@ def _choose_conditions(
     Noise of about one chance gain lets near-ties go either way, so the grids come to differ.
     """
     (n_rows, width), n_features = statistics.shape, len(bins)
-    chance_gain, curvature = 0.0, recipe.ridge
+    chance_gain, curvature = 0.0, plan.ridge
     for row in range(n_rows):
         curvature += statistics[row, width - 1]
         for part in range(width - 1):
             chance_gain += statistics[row, part] ** 2
-    noise, order = recipe.noise * chance_gain / curvature, np.arange(n_features)
+    noise, order = plan.noise * chance_gain / curvature, np.arange(n_features)
     histogram = np.empty(256 * width << len(features) - 1, np.float32)
     for level in range(len(features)):
         cells = find_cells(bins, is_ordered, features[:level], cuts[:level])
         size, best = width << level, np.float32(-np.inf)
         totals = np.zeros(size, np.float32)
         _fill_histogram(cells, cells, statistics, 0, totals)
-        for turn in range(max(min(n_features, 3), round(recipe.feature_share * n_features))):
+        for turn in range(max(min(n_features, 3), round(plan.feature_share * n_features))):
             pick = turn + int(rng.random() * (n_features - turn))
             order[turn], order[pick] = order[pick], order[turn]
             feature = order[turn]
             histogram[: n_bins[feature] * size] = 0
             _fill_histogram(bins[feature], cells, statistics, size, histogram)
             shape = n_bins[feature], is_ordered[feature], width
-            score, cut = _best_cut(histogram, totals, *shape, recipe.ridge, noise, rng)
+            score, cut = _best_cut(histogram, totals, *shape, plan.ridge, noise, rng)
             if score > best:
                 best, features[level], cuts[level] = score, feature, cut
 
 
 @kernel
-def _fit_values(cells: Array, slope: Array, bend: Array, recipe: Recipe, values: Array) -> None:
+def _fit_values(cells: Array, slope: Array, bend: Array, plan: RoundPlan, values: Array) -> None:
     """Give each cell a Newton step, shrunk towards that of the cell it was cut from.
 
     The sums form a heap: the cells under the first l conditions are at 2**l and on.
@@ -246,11 +246,11 @@ def _fit_values(cells: Array, slope: Array, bend: Array, recipe: Recipe, values:
             for cell in range(level):
                 above = steps[half + (cell & half - 1)] if half else 0.0
                 pull, stiffness = sums[level + cell, 0], sums[level + cell, 1]
-                steps[level + cell] = (pull + recipe.ridge * above) / (stiffness + recipe.ridge)
+                steps[level + cell] = (pull + plan.ridge * above) / (stiffness + plan.ridge)
             level <<= 1
         for cell in range(n_cells):
             step = min(max(steps[n_cells + cell], -_LARGEST_STEP), _LARGEST_STEP)
-            values[output, cell] = recipe.rate * step
+            values[output, cell] = plan.rate * step
 
 
 @kernel
@@ -261,7 +261,7 @@ def boost_grids(
     classes: Integers,
     weights: Array,
     scores: Array,
-    recipe: Recipe,
+    plan: RoundPlan,
     rng: np.random.Generator,
     features: Integers,
     cuts: Integers,
@@ -275,15 +275,15 @@ def boost_grids(
     bend = np.empty_like(slope)
     for grid in range(len(features)):
         _derivatives(scores, classes, weights, slope, bend)
-        rows, statistics = _sketch(slope, bend, recipe, rng)
+        rows, statistics = _sketch(slope, bend, plan, rng)
         drawn = np.empty((len(bins), len(rows)), np.uint8)
         for feature in range(len(bins)):
             for index in range(len(rows)):
                 drawn[feature, index] = bins[feature, rows[index]]
         _choose_conditions(
-            drawn, n_bins, is_ordered, statistics, recipe, rng, features[grid], cuts[grid]
+            drawn, n_bins, is_ordered, statistics, plan, rng, features[grid], cuts[grid]
         )
         cells = find_cells(bins, is_ordered, features[grid], cuts[grid])
-        _fit_values(cells, slope, bend, recipe, values[grid])
+        _fit_values(cells, slope, bend, plan, values[grid])
         one = slice(grid, grid + 1)
         add_grids(bins, is_ordered, features[one], cuts[one], values[one], scores)

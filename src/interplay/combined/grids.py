@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from interplay.combined.grid_kernels import Recipe, add_grids, boost_grids
+from interplay.combined.grid_kernels import RoundPlan, add_grids, boost_grids
 from interplay.combined.sample import Sample
 from interplay.encoding.codes import Codes
 from interplay.encoding.columns import NumericColumn
@@ -198,7 +198,7 @@ class _Fold:
             sample.weights[trains].astype(np.float32),
         )
         self._depth = int(np.clip(math.log2(len(sample)) - 4, 3, 7))
-        self._recipe = Recipe(
+        self._plan = RoundPlan(
             rate=float(np.clip(0.1 * (len(sample) / 500) ** 0.3, 0.07, 0.3)),
             ridge=1.0,
             row_share=0.6,
@@ -216,7 +216,7 @@ class _Fold:
     def advance(self, held_out: Floats) -> None:
         """Add some grids, and write the scores of this fold's held-out rows."""
         self.parts.append(self.new_grids(_ROUNDS_PER_CHECK))
-        boost_grids(*self._data, self._scores, self._recipe, self._rng, *self.parts[-1])
+        boost_grids(*self._data, self._scores, self._plan, self._rng, *self.parts[-1])
         held_out[self._held] = class_scores(self._scores[:, len(held_out) - len(self._held) :].T)
 
 

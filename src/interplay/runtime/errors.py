@@ -65,5 +65,6 @@ def listing(items: Iterable[object], limit: int = 5) -> str:
     'a, b and 5 more'
     """
     texts = [str(item) for item in items]
+    limit += len(texts) == limit + 1  # "and 1 more" is no shorter than the item.
     rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
     return ", ".join(texts[:limit]) + rest

@@ -8,13 +8,13 @@ from sklearn.base import clone
 
 from interplay.runtime.errors import require, warn
 from interplay.spectral.search import read_seed
-from interplay.tables.labelled import Rows
+from interplay.tables.labelled import LabelledRows
 
 # Takes an unfitted counting model whose schema is fixed; gives a copy that has counted every row.
 CountAll: TypeAlias = Callable[[Any], Any]
 
 
-def fit_by_counting(estimator: Any, sample: Rows, n_rows: int, count_all: CountAll) -> None:
+def fit_by_counting(estimator: Any, sample: LabelledRows, n_rows: int, count_all: CountAll) -> None:
     """Fit an estimator to a table of `n_rows` rows of which only a sample is in memory.
 
     The estimator changes only once all the work has succeeded.
@@ -48,7 +48,7 @@ def counts_rows(estimator: Any) -> bool:
     return not hasattr(estimator, "_count_model") and hasattr(estimator, "merge")
 
 
-def count(counter: Any, batches: Iterable[Rows]) -> Any | None:
+def count(counter: Any, batches: Iterable[LabelledRows]) -> Any | None:
     """Count batches into a fresh copy of an unfitted model; give None if they hold no rows."""
     counted = None
     for rows in batches:

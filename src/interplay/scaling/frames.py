@@ -12,7 +12,7 @@ from interplay.scaling.answers import Answers
 from interplay.scaling.cluster import import_dask, opaque, tree_sum
 from interplay.scaling.counting import add_counts, count, fit_by_counting, seed_of, with_settings
 from interplay.scaling.sampling import sample_size
-from interplay.tables.labelled import Rows
+from interplay.tables.labelled import LabelledRows
 from interplay.tables.names import match_names
 
 Estimator = TypeVar("Estimator")
@@ -107,11 +107,11 @@ def _take(partition: Any, rows: Integers) -> Any:
     return partition.iloc[rows]
 
 
-def _split(partition: Any, target: str, weight: str | None) -> Rows:
+def _split(partition: Any, target: str, weight: str | None) -> LabelledRows:
     if weight is None:
-        return Rows(partition.drop(columns=target), partition[target], None)
+        return LabelledRows(partition.drop(columns=target), partition[target], None)
     weights = partition[weight].to_numpy(np.float64, na_value=np.nan)
-    return Rows(partition.drop(columns=[target, weight]), partition[target], weights)
+    return LabelledRows(partition.drop(columns=[target, weight]), partition[target], weights)
 
 
 def _count(counter: Any, partition: Any, target: str, weight: str | None) -> Any:

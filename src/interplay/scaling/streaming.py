@@ -13,7 +13,7 @@ from interplay.scaling.counting import add_counts, count, fit_by_counting, seed_
 from interplay.scaling.matching import Expectation
 from interplay.scaling.sampling import Reservoir, sample_size
 from interplay.tables.batch import Batch
-from interplay.tables.labelled import Labeller, Rows
+from interplay.tables.labelled import LabelledRows, Labeller
 from interplay.tables.options import ReadOptions
 from interplay.tables.reader import Part, TableReader
 
@@ -45,7 +45,7 @@ def fit_file(
         Fitted in place, and returned. If it has a `schema`, that decides the columns and types.
     path : path-like
     target : str
-        The column to predict. Rows that have no value in it are skipped, with a warning.
+        The column to predict. LabelledRows that have no value in it are skipped, with a warning.
     ignore : list of str
         Columns to leave out.
     weight : str, optional
@@ -75,7 +75,7 @@ class Survey:
     reader: TableReader
     labeller: Labeller
     client: Any | None
-    sample: Rows
+    sample: LabelledRows
     n_rows: int
     is_whole: bool
 
@@ -118,20 +118,20 @@ class Survey:
     def _count_all(self, counter: Any) -> Any:
         if self.client is None:
             batches = with_progress(self.reader, self.labeller.names, "counting")
-            tally = _Tally.of(counter, self.labeller, batches)
+            running = _RunningCount.of(counter, self.labeller, batches)
         else:
-            task = import_dask().delayed(_Tally.of_part)
+            task = import_dask().delayed(_RunningCount.of_part)
             shared = opaque(counter), opaque(self.labeller)
             leaves = [task(*shared, opaque(p)) for p in self.reader.parts(slots(self.client))]
-            tally = tree_sum(leaves, _Tally.plus, self.client, "counting")
-        require(tally.rows == self.n_rows, f"{self.reader.name} changed while it was being read.")
+            running = tree_sum(leaves, _RunningCount.plus, self.client, "counting")
+        require(running.rows == self.n_rows, f"{self.reader.name} changed while it was being read.")
         if not self.is_whole:
-            self.labeller.report_unlabelled(tally.rows, tally.labelled, self.reader.name)
-        return tally.model
+            self.labeller.report_unlabelled(running.rows, running.labelled, self.reader.name)
+        return running.model
 
 
 @dataclass
-class _Tally:
+class _RunningCount:
     """Counts, and how many rows went by to make them."""
 
     model: Any | None = None
@@ -139,21 +139,21 @@ class _Tally:
     labelled: int = 0
 
     @classmethod
-    def of(cls, counter: Any, labeller: Labeller, batches: Iterable[Batch]) -> "_Tally":
-        tally = cls()
-        tally.model = count(counter, (tally._label(labeller, batch) for batch in batches))
-        return tally
+    def of(cls, counter: Any, labeller: Labeller, batches: Iterable[Batch]) -> "_RunningCount":
+        running = cls()
+        running.model = count(counter, (running._label(labeller, batch) for batch in batches))
+        return running
 
     @classmethod
-    def of_part(cls, counter: Any, labeller: Labeller, part: Part) -> "_Tally":
+    def of_part(cls, counter: Any, labeller: Labeller, part: Part) -> "_RunningCount":
         counter = with_settings(counter, n_jobs=None)  # The cluster supplies the threads.
         return cls.of(counter, copy.deepcopy(labeller), part.batches(labeller.names))
 
-    def plus(self, other: "_Tally") -> "_Tally":
+    def plus(self, other: "_RunningCount") -> "_RunningCount":
         model = add_counts(self.model, other.model)
-        return _Tally(model, self.rows + other.rows, self.labelled + other.labelled)
+        return _RunningCount(model, self.rows + other.rows, self.labelled + other.labelled)
 
-    def _label(self, labeller: Labeller, batch: Batch) -> Rows:
+    def _label(self, labeller: Labeller, batch: Batch) -> LabelledRows:
         rows = labeller.label(batch)
         self.rows += len(batch)
         self.labelled += len(rows)

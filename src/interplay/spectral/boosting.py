@@ -29,7 +29,7 @@ from interplay.spectral.wording import plainest
 
 __all__ = ["BoostSettings", "boost"]
 
-_CONVINCING = 4.0  # That margin, in nats.
+_CONVINCING = 7.0  # That margin, in nats.
 # For many rows, and for few:
 _REBATE_RATES = (0.7, 2.5)  # A rebate is this times the logarithm of the number of terms,
 _REBATE_LIMITS = (0.3, 0.85)  # up to this share of the charge for a single input.
@@ -37,6 +37,7 @@ _FEW_ROWS = 400
 _ROUGH, _FINE = 0.05, 1e-3  # Tolerances of a refit, in nats: between rounds, and at the end.
 _SLACK = 0.05  # A rough refit may also leave this share of a new term's gain.
 _PRUNE_MARGIN = 0.5  # Nats by which a term must seem to fall short, to be worth a trial refit.
+_POOR_FIT = 0.9  # With this share of a constant's loss left, the signal may all be in a parity.
 _OUTPUTS_PER_ROUND = 3
 _REFINED_PER_ROUND = 3
 _KEPT_CANDIDATES = 8
@@ -121,6 +122,7 @@ class _Booster:
     def __init__(self, training: Training, deadline: Deadline) -> None:
         self._training, self._settings, self._loss = training, training.settings, training.loss
         self._beam, self._searcher = Beam(training), Searcher(training, deadline)
+        self._last_resort = Searcher(training, deadline, self._settings.last_resort_work)
         self._random = np.random.default_rng(self._settings.seed)
         start = self._loss.at(training.offset + np.zeros_like(self._loss.target))
         self._dispersion = self._loss.dispersion(start, 0)
@@ -204,7 +206,11 @@ class _Booster:
             return []
         outputs = self._outputs_by_need()[:2]
         residuals = [self._residual(output, self._settings.search_rows // 2) for output in outputs]
-        return [c for r in residuals for c in self._searcher.hidden_parities(r, 1 / len(outputs))]
+        base = self._loss.base_scores()[:, None].astype(self._loss.dtype)
+        constant = self._loss.at(np.repeat(base, self._training.n_rows, axis=1))
+        is_poor = self.state.fit.point.value > _POOR_FIT * constant.value
+        searcher = self._last_resort if is_poor else self._searcher
+        return [c for r in residuals for c in searcher.hidden_parities(r, 1 / len(outputs))]
 
     def _improve(self, proposals: list[Candidate], n_outputs: int) -> bool:
         """Add the best of these and of the earlier runners-up, if the aim improves."""

@@ -11,9 +11,9 @@ import numpy as np
 from interplay.runtime.arrays import Booleans, Floats, Integers, Words
 from interplay.runtime.bits import lowest_bit, popcount
 from interplay.runtime.jit import inline, reordering_kernel
-from interplay.spectral.layout import Layout
 from interplay.spectral.leaders import NOTHING_LEFT
 from interplay.spectral.problem import Problem
+from interplay.spectral.sorted_rows import SortedRows
 from interplay.spectral.steps import Outbox, Search, Step, Steps, side_by_side
 
 _WORK_PER_SET = 40  # Besides three operations a word.
@@ -22,7 +22,7 @@ _NOT_STARTED, _DONE = -2, -1  # Depths outside the tree.
 
 
 class _Rows(NamedTuple):
-    """A `Layout`'s values and ranges, and each input's rows in it."""
+    """A `SortedRows`'s values and ranges, and each input's rows in it."""
 
     covers: Words
     values: Floats
@@ -48,7 +48,7 @@ class _Path(NamedTuple):
 
 def enumerate_conjunctions(problem: Problem, search: Search) -> Steps:
     """Search short terms first, which is quick and sets a floor, and then all of them."""
-    layout = Layout.of(problem.values)
+    layout = SortedRows.of(problem.values)
     covers, every_row = layout.arrange(problem.covers), layout.bitset()
     if problem.basis == "or":
         covers ^= every_row

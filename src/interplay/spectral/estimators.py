@@ -24,7 +24,7 @@ from interplay.spectral.model import TermModel, class_scores
 from interplay.spectral.search import check_method, read_seed
 from interplay.spectral.strategies import largest, reweight, stagewise
 from interplay.spectral.terms import BASES, Term
-from interplay.spectral.training import BoostSettings, Training
+from interplay.spectral.training import LAST_RESORT_WORK, BoostSettings, Training
 
 _STRATEGIES = ("boost", "reweight", "threshold", "low_order")
 _GROWTH, _EXCHANGES = 0.15, 12  # A model that stands alone is worth more care than a booster's.
@@ -165,6 +165,7 @@ class _SpectralModel(TableEstimator):
             self.method,
             int(self.beam_width),
             self.max_work or (usual_work if is_beam else _MOST_WORK),
+            self.max_work or LAST_RESORT_WORK,
             growth=_GROWTH,
             exchanges=_EXCHANGES,
             threads=self._threads,
@@ -242,7 +243,8 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
     time_limit : float or None
         Seconds after which to keep the model so far.
     max_work : float or None
-        Operations for each coefficient search. None grows with the table, up to 2e9.
+        Operations for each coefficient search. None grows with the table, up to 2e9, and allows
+        4e9 to look for a parity where little else is found.
     n_jobs : int or None
         Threads; None is one and -1 is every core.
     random_state : int, RandomState or None

@@ -10,9 +10,9 @@ import numpy as np
 from interplay.runtime.arrays import Booleans, Floats, Integers, Words
 from interplay.runtime.bits import lowest_bit, popcount
 from interplay.runtime.jit import reordering_kernel
-from interplay.spectral.layout import Layout
 from interplay.spectral.leaders import TIE, Find
 from interplay.spectral.problem import Problem
+from interplay.spectral.sorted_rows import SortedRows
 from interplay.spectral.steps import EXHAUSTED, Outbox, Search, Step, Steps, side_by_side
 
 _WORK_PER_SET = 24  # Besides one operation a word.
@@ -27,7 +27,7 @@ class Scanner:
     they can misjudge a coefficient.
     """
 
-    layout: Layout
+    layout: SortedRows
     signs: Words
     weights: Floats
     slack: float
@@ -36,7 +36,7 @@ class Scanner:
     def of(cls, values: Floats) -> Self:
         """Lay the rows out by size."""
         sizes = np.abs(values)
-        layout = Layout.of(sizes)
+        layout = SortedRows.of(sizes)
         words = layout.positions >> 6
         counts = np.bincount(words, minlength=layout.n_words)
         means = np.bincount(words, sizes, layout.n_words) / np.maximum(counts, 1)

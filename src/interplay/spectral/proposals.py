@@ -23,12 +23,12 @@ _HIDDEN_PARITIES = 3
 class Searcher:
     """Runs coefficient searches on one training set."""
 
-    def __init__(self, training: Training, deadline: Deadline) -> None:
+    def __init__(self, training: Training, deadline: Deadline, work: float | None = None) -> None:
         self._training, self._deadline, settings = training, deadline, training.settings
         self._settings = SearchSettings(
             settings.method,
             beam_width=settings.beam_width,
-            work=settings.work,
+            work=work or settings.work,
             threads=settings.threads,
             seed=settings.seed,
         )

@@ -17,6 +17,7 @@ from interplay.spectral.terms import BASES, Term, combine
 
 _USUAL_RIDGES = {"log": 0.3, "squared": 15.0}
 _CHARGE_PER_TERM = 1.0  # Nats, whatever its inputs.
+LAST_RESORT_WORK = 4e9
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,8 @@ class BoostSettings:
         "log" is logistic for two classes and softmax for more.
     work : float
         Operations for each search beyond the beam: for parities, or by an exact `method`.
+    last_resort_work : float
+        Operations for a parity search while the model is little better than a constant.
     search_rows : int
         About the most rows, drawn by their residuals, on which candidates are proposed. They are
         always judged and fitted on every row.
@@ -48,6 +51,7 @@ class BoostSettings:
     method: str = "auto"
     beam_width: int = 6
     work: float = 2e7
+    last_resort_work: float = LAST_RESORT_WORK
     search_rows: int = 4096
     growth: float = 0.3
     exchanges: int = 0

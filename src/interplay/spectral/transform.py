@@ -16,10 +16,10 @@ from interplay.runtime.arrays import Booleans, Floats, Integers, Words
 from interplay.runtime.bits import lowest_bit, popcount
 from interplay.runtime.errors import require
 from interplay.runtime.jit import inline, kernel
+from interplay.spectral.butterflies import LANES, add_rows
 from interplay.spectral.leaders import NOTHING_LEFT
 from interplay.spectral.problem import Problem
 from interplay.spectral.steps import Outbox, Search, Step, Steps, side_by_side
-from interplay.spectral.vectors import LANES, add_rows
 
 MAX_INPUTS = 64
 _NARROW, _WIDE = 1, 4  # Vectors of nodes in a batch.

@@ -16,7 +16,7 @@ import pyarrow.csv
 from interplay.runtime.errors import InputError, require
 from interplay.tables import limits
 from interplay.tables.batch import Batch, FileReader
-from interplay.tables.dialect import Record, sniff_dialect
+from interplay.tables.dialect import TextRow, sniff_dialect
 from interplay.tables.layout import SNIFFED_ROWS, data_rows, find_layout
 from interplay.tables.options import ReadOptions
 from interplay.tables.text import Block, TextFile
@@ -112,9 +112,9 @@ class DelimitedReader(FileReader):
             return None
         return None if (cells.columns[-1][-1].as_py() or "").endswith("\n") else cells
 
-    def _parse_irregular(self, block: Block) -> tuple[list[Record], Block | None]:
+    def _parse_irregular(self, block: Block) -> tuple[list[TextRow], Block | None]:
         lines, width = block.lines(), len(self._layout.names)
-        records: list[Record] = []
+        records: list[TextRow] = []
         # The added blank line is swallowed by a quote that is still open, which gives it away.
         for record in self._dialect.records([*lines, ""], block.first_line):
             if record.end_line > block.end_line and record.cells:

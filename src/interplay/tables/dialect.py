@@ -18,7 +18,7 @@ csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_LINE_BYTES))
 
 
 @dataclass(frozen=True)
-class Record:
+class TextRow:
     """The cells of one row, and the lines that it covers."""
 
     cells: list[str]
@@ -52,7 +52,7 @@ class Dialect:
 
     def records(
         self, lines: Sequence[str], first_line: int = 1, *, strict: bool = False
-    ) -> Iterator[Record]:
+    ) -> Iterator[TextRow]:
         """Split rewritten lines. A quote that is never closed leaves a newline in the last cell."""
         reader = csv.reader(
             (line + "\n" for line in lines),
@@ -63,7 +63,7 @@ class Dialect:
         start = first_line
         for cells in reader:
             end = first_line + reader.line_num
-            yield Record(cells, start, end)
+            yield TextRow(cells, start, end)
             start = end
 
     def describe(self) -> list[str]:

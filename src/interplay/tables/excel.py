@@ -14,7 +14,7 @@ from interplay.runtime.errors import InputError, listing, require, warn
 from interplay.tables import limits
 from interplay.tables.batch import Batch, FileReader
 from interplay.tables.delimited import text_table
-from interplay.tables.dialect import Record
+from interplay.tables.dialect import TextRow
 from interplay.tables.files import InputFile
 from interplay.tables.layout import data_rows, find_layout
 from interplay.tables.options import ReadOptions
@@ -31,7 +31,7 @@ class ExcelReader(FileReader):
         self._sheet_name = sheet.name
         grid = sheet.to_python(skip_empty_area=True)
         top = (sheet.start or (0, 0))[0] + 1
-        records = [Record(list(map(_text, row)), i, i + 1) for i, row in enumerate(grid, top)]
+        records = [TextRow(list(map(_text, row)), i, i + 1) for i, row in enumerate(grid, top)]
         records = [record for record in records if record.line > (options.skip_rows or 0)]
         self._layout = find_layout(records, options, expected, file.name)
         self.names = self._layout.columns

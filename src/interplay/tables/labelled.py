@@ -18,7 +18,7 @@ from interplay.tables.reader import TableReader
 
 
 @dataclass(frozen=True)
-class Rows:
+class LabelledRows:
     """Typed rows, ready for an estimator."""
 
     X: TableLike
@@ -94,16 +94,18 @@ class Labeller:
         """The columns to read."""
         return [*self.inputs, self.target, *([] if self.weight is None else [self.weight])]
 
-    def label(self, batch: Batch) -> Rows:
+    def label(self, batch: Batch) -> LabelledRows:
         """Type a batch. The rows come out fewer by those that have no target."""
         y = self._read_target(batch)
         if y.null_count:
             batch = batch.take(np.flatnonzero(y.is_valid().to_numpy()))
             y = y.drop_null()
-        return Rows(self.converter.convert(batch, self.inputs), y, self._read_weights(batch))
+        return LabelledRows(
+            self.converter.convert(batch, self.inputs), y, self._read_weights(batch)
+        )
 
     def recipe(self, reader: TableReader) -> Recipe:
-        """Record the reading, once the types are settled."""
+        """TextRow the reading, once the types are settled."""
         types = tuple((name, self.converter.types[name]) for name in [*self.inputs, self.target])
         positions = None if reader.has_header else tuple(reader.names)
         return Recipe(self.target, self.weight, types, self.converter.missing, positions)

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from interplay.runtime.errors import InputError, require, warn
 from interplay.tables import limits
 from interplay.tables.batch import Batch
-from interplay.tables.dialect import Record
+from interplay.tables.dialect import TextRow
 from interplay.tables.markers import NUMBER_MARKERS
 from interplay.tables.names import name_key, unique_names
 from interplay.tables.options import ReadOptions
@@ -49,7 +49,7 @@ class Layout:
 
 
 def find_layout(
-    records: Sequence[Record], options: ReadOptions, expected: Collection[str], file: str
+    records: Sequence[TextRow], options: ReadOptions, expected: Collection[str], file: str
 ) -> Layout:
     """Lay out a table from its first records; `expected` names, if met, mark the header."""
     rows = list(islice((record for record in records if record.filled), SNIFFED_ROWS))
@@ -95,7 +95,7 @@ def data_rows(batches: Iterable[Batch], layout: Layout) -> Iterator[Batch]:
         yield _without_totals(held)
 
 
-def _count_titles(rows: Sequence[Record], keys: Collection[str]) -> int:
+def _count_titles(rows: Sequence[TextRow], keys: Collection[str]) -> int:
     """Count the leading rows that are too short or too empty to belong to the table."""
     widths = Counter(len(row.cells) for row in rows)
     width = max(widths, key=lambda each: (each > 1, widths[each]))
@@ -116,7 +116,7 @@ def _count_titles(rows: Sequence[Record], keys: Collection[str]) -> int:
     return next(i for i, row in enumerate(rows) if i == index or not _is_remark(row, width))
 
 
-def _is_over_header(rows: Sequence[Record], keys: Collection[str]) -> bool:
+def _is_over_header(rows: Sequence[TextRow], keys: Collection[str]) -> bool:
     """Recognise a full row of group names, by the expected names being in the row below."""
     is_named = [any(name_key(cell) in keys for cell in row.cells) for row in rows[:2]]
     return is_named == [False, True] and all(
@@ -125,13 +125,13 @@ def _is_over_header(rows: Sequence[Record], keys: Collection[str]) -> bool:
     )
 
 
-def _is_remark(row: Record, width: int) -> bool:
+def _is_remark(row: TextRow, width: int) -> bool:
     first = row.cells[0].strip()
     return first.startswith("#") or (len(row.cells) == 1 < width and not _is_figure(first))
 
 
 def _judge_header(
-    first: Record, body: Sequence[Record], keys: Collection[str], *, doubtful: bool = False
+    first: TextRow, body: Sequence[TextRow], keys: Collection[str], *, doubtful: bool = False
 ) -> tuple[bool, bool]:
     """Say whether a row names the columns below it, and whether the evidence is one-sided.
 
@@ -163,7 +163,7 @@ def _vote(cell: str, column: Sequence[str]) -> str:
     return "rarity" if len(set(column)) <= len(column) / 2 and column else "unknown"
 
 
-def _is_numbering(cells: Sequence[str], body: Sequence[Record]) -> bool:
+def _is_numbering(cells: Sequence[str], body: Sequence[TextRow]) -> bool:
     """Recognise columns named 0, 1, 2 or by successive years, over rows that are not like that."""
 
     def counts_up(row: Sequence[str]) -> bool:
@@ -181,7 +181,7 @@ def _is_numbering(cells: Sequence[str], body: Sequence[Record]) -> bool:
     )
 
 
-def _fit_header(header: Record, body: Sequence[Record]) -> list[str]:
+def _fit_header(header: TextRow, body: Sequence[TextRow]) -> list[str]:
     """Allow for a trailing separator on the header alone, or on every row but the header."""
     cells = [cell.strip() for cell in header.cells]
     widths = {len(row.cells) for row in body}
@@ -190,7 +190,7 @@ def _fit_header(header: Record, body: Sequence[Record]) -> list[str]:
     return cells[:-1] if widths == {len(cells) - 1} and not cells[-1] else cells
 
 
-def _is_units(row: Record, body: Sequence[Record]) -> bool:
+def _is_units(row: TextRow, body: Sequence[TextRow]) -> bool:
     """Recognise a row that has words, such as "kg", over columns of figures and nothing else."""
     cells = [(i, cell.strip()) for i, cell in enumerate(row.cells) if cell.strip()]
     return (
@@ -214,12 +214,12 @@ def _holds_figures(column: Sequence[str]) -> bool:
     return sum(map(_is_figure, present)) > 0.8 * len(present)
 
 
-def _column(rows: Sequence[Record], index: int) -> list[str]:
+def _column(rows: Sequence[TextRow], index: int) -> list[str]:
     cells = (row.cells[index].strip() for row in rows if index < len(row.cells))
     return [cell for cell in cells if cell]
 
 
-def _is_void(rows: Sequence[Record], index: int) -> bool:
+def _is_void(rows: Sequence[TextRow], index: int) -> bool:
     return not _column(rows, index)
 
 

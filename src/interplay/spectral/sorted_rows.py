@@ -17,7 +17,7 @@ _VECTOR_WORDS = 8
 
 
 @dataclass(frozen=True)
-class Layout:
+class SortedRows:
     """The place of each row, largest value first; places left over in a word stay empty.
 
     Attributes
