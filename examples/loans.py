@@ -1,4 +1,4 @@
-"""A made-up loan book, for the other examples. Run alone, it writes loans.csv and applicants.csv."""
+"""A made-up loan book, for the examples. Run alone, it writes loans.csv and applicants.csv."""
 
 import numpy as np
 import pyarrow as pa

@@ -206,7 +206,7 @@ class _Booster:
             return []
         outputs = self._outputs_by_need()[:2]
         residuals = [self._residual(output, self._settings.search_rows // 2) for output in outputs]
-        base = self._loss.base_scores()[:, None].astype(self._loss.dtype)
+        base: Array = self._loss.base_scores()[:, None].astype(self._loss.dtype)
         constant = self._loss.at(np.repeat(base, self._training.n_rows, axis=1))
         is_poor = self.state.fit.point.value > _POOR_FIT * constant.value
         searcher = self._last_resort if is_poor else self._searcher

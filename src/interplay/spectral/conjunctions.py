@@ -22,7 +22,7 @@ _NOT_STARTED, _DONE = -2, -1  # Depths outside the tree.
 
 
 class _Rows(NamedTuple):
-    """A `SortedRows`'s values and ranges, and each input's rows in it."""
+    """The values and ranges of `SortedRows`, and each input's rows in that order."""
 
     covers: Words
     values: Floats

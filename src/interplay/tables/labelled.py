@@ -105,7 +105,7 @@ class Labeller:
         )
 
     def recipe(self, reader: TableReader) -> Recipe:
-        """TextRow the reading, once the types are settled."""
+        """Record the reading, once the types are settled."""
         types = tuple((name, self.converter.types[name]) for name in [*self.inputs, self.target])
         positions = None if reader.has_header else tuple(reader.names)
         return Recipe(self.target, self.weight, types, self.converter.missing, positions)
