@@ -84,3 +84,18 @@ def test_a_report_needs_its_extra_and_spares_its_inputs(run, fitted, monkeypatch
     run("report m train.csv -o train.csv", refusal="also an input")
     monkeypatch.setitem(sys.modules, "jinja2", None)
     run("report m train.csv -o r.html", refusal="interplay[plot]")
+
+
+@pytest.mark.parametrize("target", ["churn", "income"])
+def test_an_identifier_is_left_out_and_not_needed_later(run, customers, target):
+    customers.assign(who=[f"c{i}" for i in range(400)]).to_csv("named.csv", index=False)
+    assert "Left out as identifiers: who" in run(f"fit named.csv -t {target} -o m").out
+    assert run("predict m train.csv").out == run("predict m named.csv").out
+
+
+def test_the_intercept_is_shown_with_the_terms(run, customers):
+    run("fit train.csv -t income --set max_terms=2 -o m")
+    run("report m train.csv -o r.html")
+    intercept = f"{load('m').intercept_[0]:+.0f}"
+    assert [intercept, "100.0%", "(intercept)"] in map(str.split, run("show m").out.splitlines())
+    assert intercept in Path("r.html").read_text()

@@ -51,3 +51,18 @@ def test_an_unfinished_search_gives_the_gap(run):
 def test_chess(run, shared):
     out = run("search --target class", shared / "data" / "spectral" / "chess.arff").out
     assert out.endswith("proven best\n")
+
+
+def test_an_identifier_is_left_out_unless_it_is_asked_for(run, trial):
+    trial.drop(columns="level").assign(who=[f"p{i}" for i in range(400)]).to_csv(
+        "t.csv", index=False
+    )
+    outcome = run("search t.csv -t outcome")
+    assert "Left out 'who'" in outcome.err
+    assert "who" not in outcome.out
+    assert "407 Boolean" in run("search t.csv -t outcome --categorical who --max-order 1").err
+
+
+def test_a_declared_number_is_matched_in_any_letter_case(run, trial):
+    trial.assign(stars=trial.level.round()).to_csv("t.csv", index=False)
+    assert run("search t.csv -t STARS --numeric stars").out.count("target") == 1

@@ -145,3 +145,32 @@ def test_a_saved_model_predicts_the_same(tmp_path):
 def test_a_noisy_parity_among_many_columns_is_found_when_nothing_else_is(model):
     X, y, inputs = planted(100, 4, seed=0, noise=0.2)
     assert model.fit(X, y).terms_[0].columns == inputs
+
+
+@pytest.mark.parametrize("kind", ["all five", "survey", "by class", "lognormal"])
+def test_large_weights_do_not_pass_for_evidence(kind):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(5500, 5))
+    y = X[:, 0] + rng.logistic(size=len(X)) > 2
+    weights = {
+        "all five": np.full(len(y), 5),
+        "survey": rng.integers(500, 3000, len(y)),
+        "by class": np.where(y, 3, 0.6),
+        "lognormal": rng.lognormal(-0.5, 1, len(y)),
+    }[kind]
+    ours, linear = (
+        log_loss(
+            y[500:],
+            model.fit(X[:500], y[:500], sample_weight=weights[:500]).predict_proba(X[500:]),
+            sample_weight=weights[500:],
+        )
+        for model in (InterplayClassifier(), LogisticRegression())
+    )
+    assert ours < 1.08 * linear
+
+
+def test_a_table_of_counts_is_learned_cell_by_cell():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]] * 2, [0] * 4 + [1] * 4
+    counts = [900, 200, 300, 950, 100, 800, 700, 50]
+    chances = InterplayClassifier().fit(X, y, sample_weight=counts).predict_proba(X[:4])[:, 1]
+    np.testing.assert_allclose(chances, [0.1, 0.8, 0.7, 0.05], atol=0.02)

@@ -82,7 +82,7 @@ def test_the_blend_calibrates_a_good_part_and_drops_a_misleading_one():
     rng = np.random.default_rng(0)
     truth = np.c_[np.zeros(5000), rng.normal(0, 2, 5000)]
     classes = (rng.random(5000) < softmax(truth, axis=1)[:, 1]).astype(np.int32)
-    sample = Sample(None, None, classes, np.ones(5000), None, 3, np.arange(2))
+    sample = Sample(None, None, classes, np.ones(5000), np.ones(5000), None, 3, np.arange(2))
     weights = blend(
         np.array([4 * truth, -truth + rng.normal(size=truth.shape)]), np.full(2, 0.5), sample
     )

@@ -57,7 +57,8 @@ def test_a_split_by_time_shows_a_drift():
 
 
 def test_one_period_is_never_cut_in_two():
-    [(earlier, later)] = latest_rows(np.array(["2024-10", "2024-02", "2024-10", "2023-12"]), 0.2)
+    split = latest_rows(np.array(["2024-10", "2024-02", "2024-10", "2023-12"]), np.ones(4), 0.2)
+    earlier, later = np.flatnonzero(split.trained), np.flatnonzero(split.tested)
     assert (earlier.tolist(), later.tolist()) == ([1, 3], [0, 2])
 
 
@@ -72,12 +73,14 @@ def test_one_period_is_never_cut_in_two():
 )
 def test_times_without_an_order_are_refused(times, cause):
     with pytest.raises(InputError, match=cause):
-        latest_rows(np.array(times), 0.2)
+        latest_rows(np.array(times), np.ones(len(times)), 0.2)
 
 
 def test_folds_cover_each_row_once_and_spread_the_classes():
     classes = np.repeat([0, 1, 2], [50, 5, 1])
-    tests = [test for _, test in random_folds(classes, 5, np.random.RandomState(0))]
+    weights = np.ones(len(classes))
+    splits = random_folds(classes, weights, weights > 1, 5, np.random.RandomState(0))
+    tests = [np.flatnonzero(split.tested) for split in splits]
     assert sorted(np.concatenate(tests)) == list(range(56))
     assert all(np.bincount(classes[test])[:2].tolist() == [10, 1] for test in tests)
 
@@ -90,3 +93,25 @@ def test_a_regressor_meets_the_mean_and_ridge_regression():
     )
     assert result.lost_to == ["ridge regression"]
     assert result.scores["mean"]["r2"] < 0 < 0.9 < result.scores["SpectralRegressor"]["r2"]
+
+
+def test_a_table_of_counts_scores_as_its_cases_do():
+    X, y = np.repeat(list("abcd"), 2)[:, None], np.tile([0, 1], 4)
+    counts = [900, 100, 200, 800, 700, 300, 100, 900]
+    counted = evaluate(AnDEClassifier(), X, y, sample_weight=counts)
+    spelled = evaluate(AnDEClassifier(), X.repeat(counts, axis=0), y.repeat(counts))
+    for name, scores in spelled.scores.items():
+        assert counted.scores[name] == pytest.approx(scores, abs=0.02)
+
+
+def test_a_heavy_row_is_never_both_trained_and_tested_on():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(300, 5)), rng.integers(0, 2, 300)
+    result = evaluate(AnDEClassifier(3, numeric="quantile"), X, y, sample_weight=[50] * 300)
+    assert result.scores["AnDEClassifier"]["accuracy"] < 0.6
+
+
+def test_a_test_set_of_no_weight_is_refused():
+    X, y, weights = [[0], [1]] * 10, [0, 1] * 10, [1] * 16 + [0] * 4
+    with pytest.raises(InputError, match="weight of zero"):
+        evaluate(AnDEClassifier(), X, y, time=np.arange(20), sample_weight=weights)

@@ -101,6 +101,8 @@ def check_target(y: pa.ChunkedArray, name: str, declared_numeric: bool = False) 
     distinct = _distinct(y)
     if not _is_number(y):
         check_classes(y, name)
+    elif pc.any(pc.is_inf(y)).as_py():
+        raise InputError(f"Column {name!r} holds infinity. Correct it, or pass --missing inf")
     elif not declared_numeric and distinct == len(y) >= _FEW_ROWS and _is_whole(y):
         is_serial = pc.max(y).as_py() - pc.min(y).as_py() < len(y) or _IDENTIFIER.search(name)
         require(

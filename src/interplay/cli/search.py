@@ -1,5 +1,6 @@
 """``interplay search``."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -8,6 +9,7 @@ from typer import Option
 from interplay.cli import options
 from interplay.cli.terminal import note, say, say_json, say_table
 from interplay.runtime.errors import check_integer, listing, require
+from interplay.tables.names import name_key
 from interplay.tables.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -76,8 +78,10 @@ def search(
         numeric=numeric,
         weight=weight,
     )
-    targets = _targets(examples, target, positive, is_numeric=target in (numeric or ()))
-    binarizer, inputs = _binarise(examples, thresholds, numeric or ())
+    declared = set(map(name_key, numeric or ()))
+    examples = _without_identifiers(examples, categorical or ())
+    targets = _targets(examples, target, positive, is_numeric=name_key(target) in declared)
+    binarizer, inputs = _binarise(examples, thresholds, declared)
     note(f"Searching {inputs.shape[1]:,} Boolean inputs from {examples.X.num_columns:,} columns.")
     reports = []
     for name, y in targets.items():
@@ -92,6 +96,18 @@ def search(
             _print_report(reports[-1], is_first=len(reports) == 1)
     if as_json:
         say_json({"basis": basis, "inputs": inputs.shape[1], "searches": reports})
+
+
+def _without_identifiers(examples: "LoadedTable", kept: Sequence[str]) -> "LoadedTable":
+    """Leave them out, since a long enough XOR of row names fits any target."""
+    from interplay.encoding.frame import read_frame
+    from interplay.encoding.identifiers import identifier_columns
+
+    names = [examples.X.column_names[j] for j in identifier_columns(read_frame(examples.X), None)]
+    if names := [name for name in names if name_key(name) not in map(name_key, kept)]:
+        require(len(names) < examples.X.num_columns, "Every input looks like an identifier.")
+        note(f"note: Left out {listing(map(repr, names))}: like an identifier. See --categorical.")
+    return replace(examples, X=examples.X.drop_columns(names))
 
 
 def _targets(
@@ -124,12 +140,14 @@ def _targets(
     return {f"{name} = {text}": np.where(y == label, 1.0, -1.0) for text, label in searched}
 
 
-def _binarise(examples: "LoadedTable", thresholds: int, numeric: Any) -> tuple["Binarizer", Any]:
+def _binarise(
+    examples: "LoadedTable", thresholds: int, numeric: set[str]
+) -> tuple["Binarizer", Any]:
     """Cut at quantiles: cuts chosen by the target would make the p-values too small."""
     from interplay.encoding.binarizer import Binarizer
 
     binned: dict[str | int, bool] = {
-        name: False for name in numeric if name in examples.X.column_names
+        name: False for name in examples.X.column_names if name_key(name) in numeric
     }
     binarizer = Binarizer(max_thresholds=thresholds, categorical=binned)
     inputs = binarizer.fit(examples.X, sample_weight=examples.weights)._inputs(examples.X)

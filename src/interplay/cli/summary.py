@@ -30,8 +30,9 @@ def summarise(model: StoredModel) -> Summary:
         "settings": settings,
         "target": model.recipe.target if model.recipe else None,
         "classes": list(schema.classes) or None,
-        "left_out": list(getattr(estimator, "left_out_", ())),
+        "left_out": list(schema.left_out),
         "columns": [{"name": c.name, "treatment": c.describe()} for c in schema.columns],
+        "intercept": [float(score) for score in getattr(estimator, "intercept_", ())] or None,
         "terms": [
             {"term": str(term), "weights": list(term.weights), "support": term.support}
             for term in getattr(estimator, "terms_", ())
@@ -64,7 +65,7 @@ def print_summary(summary: Summary, as_json: bool, most_lines: int | None) -> No
         _print_strengths(summary, columns, most_lines)
     else:
         _print_table(["column", "treatment"], columns, 0, most_lines)
-    _print_terms(summary["terms"], classes or (), most_lines)
+    _print_terms(summary, classes or (), most_lines)
     if summary["terms"] and summary["model"] == "InterplayClassifier":
         say("These terms add only what the rest of the model missed.")
 
@@ -83,11 +84,14 @@ def _print_strengths(summary: Summary, columns: list[list[str]], most_lines: int
     say(f"A strength is the mean change in the {unit} when cells come from another row.")
 
 
-def _print_terms(terms: list[Summary], classes: Sequence[object], most_lines: int | None) -> None:
+def _print_terms(summary: Summary, classes: Sequence[object], most_lines: int | None) -> None:
     heads = list(map(str, classes)) if len(classes) > 2 else ["weight"]
     if len(classes) == 2:
         heads = [f"log-odds of {classes[1]}"]
+    terms = summary["terms"]
     style = signed_format(weight for term in terms for weight in term["weights"])
+    if summary["intercept"]:
+        terms = [{"term": "(intercept)", "weights": summary["intercept"], "support": 1}, *terms]
     weights = [[format(weight, style) for weight in term["weights"]] for term in terms]
     if len(heads) > _MOST_WEIGHTS:
         largest = [

@@ -13,13 +13,12 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from interplay.combined.sample import Sample
-from interplay.encoding.codes import Codes, SparseCodes
+from interplay.encoding.codes import Codes
 from interplay.encoding.columns import Column, NumericColumn
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.jit import reordering_kernel
-from interplay.runtime.threads import spans
 from interplay.runtime.vectors import single_exp, vector_log
 
 _RIDGES = (120, 30, 8, 2, 0.5, 0.12, 0.03)
@@ -56,24 +55,12 @@ class Additive:
         mean = best[1].reshape(sample.n_folds, sample.n_classes, -1).mean(axis=0)
         slopes, intercept = design.unfold(mean)
         effects = np.asarray(basis @ slopes.T, float)
-        intercept = intercept + sample.log_prior - _at_zero(effects, sample.codes, sample.schema)
+        intercept = intercept + sample.log_prior - sample.schema.at_zero(effects, sample.codes)
         return cls(effects, intercept), best[0]
 
     def scores(self, codes: Codes, schema: Schema) -> Floats:
         """Give the (rows, classes) scores."""
-        scores = np.empty((codes.n_rows, len(self.intercept)))
-        step = codes.n_rows if isinstance(codes, SparseCodes) else 2**20 // len(schema.columns) + 1
-        for block in spans(codes.n_rows, step):
-            scores[block] = codes.take(block).indicators(schema.encoder.first_code) @ self.effects
-        scores += self.intercept + _at_zero(self.effects, codes, schema)
-        return scores
-
-
-def _at_zero(effects: Floats, codes: Codes, schema: Schema) -> Floats:
-    """Give the sum of effects that the indicators of sparse codes leave out."""
-    if not isinstance(codes, SparseCodes):
-        return np.zeros(effects.shape[1])
-    return np.asarray(effects[schema.encoder.first_code[:-1] + codes.zero_codes].sum(axis=0))
+        return schema.summed(self.effects, codes) + self.intercept
 
 
 def _basis(schema: Schema, shares: Floats, ordinal: Collection[int]) -> Any:

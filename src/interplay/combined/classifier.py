@@ -2,8 +2,6 @@
 
 from typing import Any, ClassVar, Self
 
-import numpy as np
-
 from interplay.ande.classifier import AnDEClassifier
 from interplay.ande.rows import Rows
 from interplay.ande.scoring import probabilities
@@ -103,9 +101,7 @@ class InterplayClassifier(TableClassifier):
     @property
     def left_out_(self) -> tuple[str, ...]:
         """The columns left out as identifiers."""
-        encoder = self.schema_.encoder
-        is_left_out = encoder.is_pooled & (encoder.n_values == 0)
-        return tuple(self.schema_.columns[index].name for index in np.flatnonzero(is_left_out))
+        return self.schema_.left_out
 
     @atomic
     def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:

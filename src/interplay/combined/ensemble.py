@@ -218,8 +218,13 @@ def _draw_sample(rows: Rows, schema: Schema, limits: Limits, rng: np.random.Gene
 
 def _held_out_counts(counted: Counted, sample: Sample, threads: int) -> list[Floats]:
     classes = sample.all_classes[sample.classes]
-    rows = Rows(counted.coarsen(sample.codes), classes, removed=sample.weights)
-    return [counted.log_probabilities(rows, n, threads)[:, sample.all_classes] for n in range(3)]
+    rows = Rows(counted.coarsen(sample.codes), classes, removed=sample.frequencies)
+    scores = np.empty((3, len(rows), len(counted.fine.classes)))
+    is_single = sample.frequencies == 1  # Those rows alone can be scored from slabs.
+    for part in filter(len, (np.flatnonzero(is_single), np.flatnonzero(~is_single))):
+        for order in range(3):
+            scores[order, part] = counted.log_probabilities(rows.take(part), order, threads)
+    return list(scores[:, :, sample.all_classes])
 
 
 def _search_residual(

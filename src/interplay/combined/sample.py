@@ -9,18 +9,22 @@ from interplay.ande.rows import Rows
 from interplay.encoding.codes import Codes
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.distinct import distinct_rows
+from interplay.encoding.repeats import count_observations
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)
 class Sample:
-    """Rows of weight at most one, in an order that does not depend on that of the table.
+    """Independent observations, in an order that does not depend on that of the table.
 
     Attributes
     ----------
     classes
         Codes among the classes that the sample has; `all_classes` gives their codes in the schema.
+    frequencies, weights
+        What each row has in the counts, and that scaled so that the total is no more than the
+        evidence which the rows hold: Kish's effective sample size.
     folds
         Each row's fold, stratified by class, so that every row gets a held-out prediction.
     """
@@ -28,6 +32,7 @@ class Sample:
     schema: Schema
     codes: Codes
     classes: Integers
+    frequencies: Floats
     weights: Floats
     folds: Integers
     n_folds: int
@@ -37,25 +42,26 @@ class Sample:
     def draw(
         cls, rows: Rows, schema: Schema, limit: int, n_folds: int, rng: np.random.Generator
     ) -> Self:
-        """Spell weights out as repeated rows, and draw `limit` of those if there are more."""
+        """Merge copied rows, spell out those that recur, and draw `limit` if there are more."""
         distinct, weights = distinct_rows(
             _in_label_order(rows.codes, schema), rows.classes[:, None], rows.weights
         )
-        copies = np.ceil(weights - 1e-9).clip(1)
-        if copies.sum() <= limit:
-            repeats = copies.astype(int)
-            chosen, weights = np.repeat(distinct, repeats), np.repeat(weights / copies, repeats)
-        else:
-            ends = np.cumsum(weights)
-            marks = (np.arange(limit) + rng.random()) * (ends[-1] / limit)
-            chosen = distinct[np.searchsorted(ends, marks).clip(max=len(ends) - 1)]
-            weights = np.full(limit, min(1, ends[-1] / limit))
+        counts = count_observations(
+            schema, rows.codes.take(distinct), rows.classes[distinct], weights
+        )
+        ends, size = np.cumsum(counts), min(limit, int(counts.sum()))
+        marks = (np.arange(size) + (rng.random() if size < ends[-1] else 0.5)) * (ends[-1] / size)
+        picks = np.searchsorted(ends, marks).clip(max=len(ends) - 1)
+        chosen, weights = distinct[picks], (weights / counts)[picks]
         order = rng.permutation(len(chosen))
         chosen, weights = chosen[order], weights[order]
         present, classes = np.unique(rows.classes[chosen], return_inverse=True)
         folds = np.argsort(np.argsort(classes, kind="stable")) % n_folds
         codes = rows.codes.take(chosen)
-        return cls(schema, codes, classes.astype(np.int32), weights, folds, n_folds, present)
+        scaled = weights / max(1, np.average(weights, weights=weights / weights.max()))
+        return cls(
+            schema, codes, classes.astype(np.int32), weights, scaled, folds, n_folds, present
+        )
 
     def __len__(self) -> int:
         return len(self.classes)
@@ -81,7 +87,10 @@ class Sample:
     def head(self, n_rows: int) -> Self:
         """Keep the first rows, which are as good as a random few."""
         rows = slice(n_rows)
-        parts = {name: getattr(self, name)[rows] for name in ("classes", "weights", "folds")}
+        parts = {
+            name: getattr(self, name)[rows]
+            for name in ("classes", "frequencies", "weights", "folds")
+        }
         return replace(self, codes=self.codes.take(rows), **parts)
 
 

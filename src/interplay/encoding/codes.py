@@ -237,7 +237,7 @@ class Encoder:
             codes, unknown = self._encode_runs(raw.values, np.array([0, len(raw.values)]), index)
             return codes, int(unknown[0])
         assert isinstance(column, CategoricalColumn)
-        if column.pooled and not column.values:
+        if column.is_left_out:
             return np.zeros(1, self.dtype), 0
         labels = raw.as_labels()
         found = np.array([*map(column.code_of, labels.levels), column.n_values])

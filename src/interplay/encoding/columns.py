@@ -30,6 +30,11 @@ class CategoricalColumn:
         """The number of codes, missing aside."""
         return len(self.values)
 
+    @property
+    def is_left_out(self) -> bool:
+        """Whether every value is pooled, so that the column says nothing."""
+        return self.pooled and not self.values
+
     def code_of(self, value: Value) -> int:
         """Give a value's code, or -1 if it is unknown.
 
@@ -63,8 +68,8 @@ class CategoricalColumn:
 
     def describe(self) -> str:
         """Say in a few words how the column is treated."""
-        if self.pooled and not self.values:
-            return "left out: like an identifier, and no help on held-out rows"
+        if self.is_left_out:
+            return "left out: like an identifier"
         if self.pooled:
             return f"{self.n_values:,} categories, with all rarer ones pooled"
         if self.n_values < 2:

@@ -11,6 +11,12 @@ def distinct_rows(codes: Codes, extras: Array, weights: Floats | None) -> tuple[
 
     `extras` is (rows, any) numbers that must also agree, such as the target.
     """
+    _, rows, groups = np.unique(row_hashes(codes, extras), return_index=True, return_inverse=True)
+    return rows, np.bincount(groups, weights).astype(np.float64)
+
+
+def row_hashes(codes: Codes, extras: Array) -> Words:
+    """Hash each row's codes and extras."""
     numbers = np.ascontiguousarray(extras, np.float64).view(np.uint64)
     rng = np.random.default_rng(0)
     odd = rng.integers(2**64, size=numbers.shape[1], dtype=np.uint64) | 1
@@ -22,8 +28,7 @@ def distinct_rows(codes: Codes, extras: Array, weights: Floats | None) -> tuple[
     else:
         salts = _salts(np.ptp(codes.array, axis=1) > 0, rng)
         hashes += np.einsum("c,cr->r", salts, codes.array, dtype=np.uint64)
-    _, rows, groups = np.unique(hashes, return_index=True, return_inverse=True)
-    return rows, np.bincount(groups, weights).astype(np.float64)
+    return np.asarray(hashes)
 
 
 def _salts(varies: Booleans, rng: np.random.Generator) -> Words:

@@ -157,6 +157,26 @@ class Schema(Record):
             totals[first_code[:-1] + codes.zero_codes] += weights.sum()
         return np.where(totals > 1e-12 * weights.sum(), totals / weights.sum(), 0)
 
+    @property
+    def left_out(self) -> tuple[str, ...]:
+        """The names of the columns that were left out as identifiers."""
+        return tuple(c.name for c in self.columns if getattr(c, "is_left_out", False))
+
+    def summed(self, by_code: Floats, codes: Codes) -> Floats:
+        """Add up, for each row, the lines of a (codes, any) array that its cells index."""
+        sums = np.empty((codes.n_rows, by_code.shape[1]))
+        step = codes.n_rows if isinstance(codes, SparseCodes) else 2**20 // len(self.columns) + 1
+        for block in spans(codes.n_rows, step):
+            sums[block] = codes.take(block).indicators(self.encoder.first_code) @ by_code
+        sums += self.at_zero(by_code, codes)
+        return sums
+
+    def at_zero(self, by_code: Floats, codes: Codes) -> Floats:
+        """Give the part of that sum which the indicators of sparse codes leave out."""
+        if not isinstance(codes, SparseCodes):
+            return np.zeros(by_code.shape[1])
+        return np.asarray(by_code[self.encoder.first_code[:-1] + codes.zero_codes].sum(axis=0))
+
     def part_of(self, by_code: Floats, index: int) -> Floats:
         """View one column's part of an array laid out as `shares` is, the missing code last."""
         return by_code[slice(*self.encoder.first_code[index : index + 2])]

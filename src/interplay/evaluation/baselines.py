@@ -41,7 +41,9 @@ class _Design(TransformerMixin, BaseEstimator):
     def transform(self, X: TableLike) -> Any:
         frame = read_frame(X)
         if isinstance(frame, SparseFrame):
-            return frame.matrix
+            matrix = frame.matrix.copy()
+            matrix.data[~np.isfinite(matrix.data)] = 0
+            return matrix
         encoder = self.schema_.encoder
         numbers = np.nan_to_num((self._numbers(frame) - self._means) / self._scales)
         codes = self.schema_.encode(frame, quiet=True).dense(np.flatnonzero(~encoder.is_binned))

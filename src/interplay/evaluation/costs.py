@@ -27,12 +27,14 @@ def decide(model: Any, X: TableLike, costs: Costs) -> Array:
     >>> decide(model, [[0]], {("bad", "good"): 5}).tolist()
     ['bad']
     """
-    classes = np.asarray(model.classes_)
-    return classes[cheapest(model.predict_proba(X), cost_matrix(classes.tolist(), costs))]
+    require(hasattr(model, "predict_proba"), f"{type(model).__name__} gives no probabilities.")
+    chances, classes = model.predict_proba(X), np.asarray(model.classes_)
+    return classes[cheapest(chances, cost_matrix(classes.tolist(), costs))]
 
 
 def cost_matrix(classes: Sequence[Any], costs: Costs) -> Floats:
     """Lay costs out as (true, predicted)."""
+    require(isinstance(costs, Mapping), "costs must be a dict from (true, predicted) to a number.")
     matrix = 1 - np.eye(len(classes))
     for pair, cost in costs.items():
         require(

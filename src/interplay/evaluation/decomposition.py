@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import RegressorMixin, clone
 from sklearn.utils import check_random_state
 
 from interplay.encoding.estimator import TableClassifier
@@ -55,6 +55,7 @@ def bias_variance(
     (0.1, 0.0)
     """
     check_integer("repeats", repeats, 2)
+    require(not isinstance(estimator, RegressorMixin), "bias_variance is for classifiers.")
     labels = as_classes(read_target(y, count_rows(X)))
     classes = merge_classes(labels.met())
     truth, rng = class_codes(labels, classes), check_random_state(random_state)

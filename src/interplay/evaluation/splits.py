@@ -1,46 +1,69 @@
 """Ways to hold rows out: at random, by group, or by time."""
 
 import re
-from typing import TypeAlias
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from interplay.encoding.frame import read_vector
 from interplay.encoding.raw import Numbers, RawColumn
-from interplay.runtime.arrays import Array, Integers, VectorLike
+from interplay.runtime.arrays import Array, Booleans, Floats, Integers, VectorLike
 from interplay.runtime.errors import InputError, require
-
-# The rows to train on, and the rows to test on.
-Split: TypeAlias = tuple[Integers, Integers]
 
 _YEAR_FIRST = re.compile(r"\d{4}\D+\d+")  # Such as 2024-03 or 2024Q1.
 
 
-def random_folds(strata: Integers, n_folds: int, rng: np.random.RandomState) -> list[Split]:
-    """Deal each stratum's rows round the folds, so that even the rarest are spread evenly."""
-    require(len(strata) >= n_folds, f"{len(strata)} rows are too few for {n_folds} folds.")
+@dataclass(frozen=True)
+class Split:
+    """How much of each row's weight is trained on, and how much is tested on."""
+
+    trained: Floats
+    tested: Floats
+
+    @classmethod
+    def holding(cls, is_held: Booleans, weights: Floats) -> "Split":
+        """Hold some rows out whole."""
+        return cls(weights * ~is_held, weights * is_held)
+
+
+def random_folds(
+    strata: Integers,
+    weights: Floats,
+    are_counts: Booleans,
+    n_folds: int,
+    rng: np.random.RandomState,
+) -> list[Split]:
+    """Deal each stratum's rows round the folds, so that even the rarest are spread evenly.
+
+    Where a weight is a count of cases, the cases go their separate ways.
+    """
+    n_cases = np.where(are_counts, weights, 1).sum()
+    require(n_cases >= n_folds, f"{n_cases:.0f} rows are too few for {n_folds} folds.")
     order = np.lexsort((rng.permutation(len(strata)), strata))
-    folds = np.argsort(order) % n_folds
-    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in range(n_folds)]
+    held = weights[:, None] * (np.argsort(order)[:, None] % n_folds == np.arange(n_folds))
+    dealer = np.random.default_rng(rng.randint(2**31))
+    held[are_counts] = dealer.multinomial(weights[are_counts].astype(int), [1 / n_folds] * n_folds)
+    return [Split(weights - own, own) for own in held.T]
 
 
-def group_folds(groups: VectorLike, n_folds: int) -> list[Split]:
+def group_folds(groups: VectorLike, weights: Floats, n_folds: int) -> list[Split]:
     """Keep each group within one fold. With few groups, each is a fold."""
     indices = _read_complete(groups, "group").as_labels().indices
     n_groups = len(np.unique(indices))
     require(n_groups > 1, "Every row is in the same group, so none can be held out.")
-    return list(GroupKFold(min(n_folds, n_groups)).split(indices, groups=indices))
+    folds = GroupKFold(min(n_folds, n_groups)).split(indices, groups=indices)
+    return [Split.holding(np.isin(indices, indices[test]), weights) for _, test in folds]
 
 
-def latest_rows(times: VectorLike, share: float) -> list[Split]:
+def latest_rows(times: VectorLike, weights: Floats, share: float) -> Split:
     """Hold out about this share of the rows, all of them later than every other row."""
     moments = _moments(_read_complete(times, "time"))
     distinct, counts = np.unique(moments, return_counts=True)
     require(len(distinct) > 1, "Every row has the same time, so none comes later.")
     later = len(moments) - np.cumsum(counts)[:-1]
     is_late = moments > distinct[np.abs(later - share * len(moments)).argmin()]
-    return [(np.flatnonzero(~is_late), np.flatnonzero(is_late))]
+    return Split.holding(is_late, weights)
 
 
 def _read_complete(cells: VectorLike, role: str) -> RawColumn:

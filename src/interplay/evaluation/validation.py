@@ -12,12 +12,14 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
 from interplay.encoding.estimator import TableEstimator
-from interplay.encoding.frame import take_rows
+from interplay.encoding.frame import Frame, take_rows
+from interplay.encoding.repeats import recurs_by_nature
+from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples, class_codes, merge_classes, read_weights
 from interplay.evaluation.baselines import baselines
 from interplay.evaluation.metrics import Outcomes, in_classes, regression_scores
 from interplay.evaluation.splits import Split, group_folds, latest_rows, random_folds
-from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
+from interplay.runtime.arrays import Array, Booleans, Floats, TableLike, VectorLike
 from interplay.runtime.errors import check_integer, require
 from interplay.runtime.progress import Progress
 
@@ -69,6 +71,9 @@ def evaluate(
         Test instead on the latest rows, about 1 / `folds` of them, and train on the earlier ones.
     groups : one label a row, optional
         Keep the rows of each group, such as a patient, within one fold.
+    sample_weight : one number a row, optional
+        A row is held out with all its weight. In a table of counts, where the same cells recur,
+        each count is dealt out over the folds instead.
 
     Examples
     --------
@@ -82,12 +87,17 @@ def evaluate(
     require(time is None or groups is None, "Split by time or by group, not by both.")
     examples = Examples.read(X, y).undeclared()
     frame, for_classes = examples.frame, is_classifier(estimator)
+    require(
+        not for_classes or hasattr(estimator, "predict_proba"),
+        f"{type(estimator).__name__} gives no probabilities; wrap it in CalibratedClassifierCV.",
+    )
     weights = read_weights(sample_weight, frame.shape[0])
     classes = merge_classes(examples.labels().met()) if for_classes else ()
     truth = class_codes(examples.labels(), classes) if for_classes else examples.numbers()
-    strata = truth if for_classes else np.zeros(len(truth), int)
-    splits, description = _split(strata, folds, time, groups, check_random_state(random_state))
     target = _Target(truth, classes, weights)
+    splits, description = _split(
+        frame, target, folds, time, groups, check_random_state(random_state)
+    )
     target.check_learnable(splits)
     rows = frame if isinstance(estimator, TableEstimator) else X
     entrants = {type(estimator).__name__: (estimator, rows)}
@@ -101,17 +111,37 @@ def evaluate(
 
 
 def _split(
-    strata: Array, folds: int, time: VectorLike, groups: VectorLike, rng: np.random.RandomState
+    frame: Frame,
+    target: "_Target",
+    folds: int,
+    time: VectorLike,
+    groups: VectorLike,
+    rng: np.random.RandomState,
 ) -> tuple[list[Split], str]:
-    n_rows = len(strata)
+    n_rows = frame.shape[0]
+    weights = np.ones(n_rows) if target.weights is None else target.weights
     for name, cells in (("time", time), ("groups", groups)):
         require(cells is None or len(cells) == n_rows, f"{name} needs one value for each row.")
     if time is not None:
-        [(earlier, later)] = splits = latest_rows(time, 1 / folds)
-        return splits, f"trained on the earliest {len(earlier):,} rows, tested on {len(later):,}"
-    splits = random_folds(strata, folds, rng) if groups is None else group_folds(groups, folds)
-    kept = "" if groups is None else ", each group within one fold"
+        split = latest_rows(time, weights, 1 / folds)
+        earlier, later = np.count_nonzero([split.trained, split.tested], axis=1)
+        return [split], f"trained on the earliest {earlier:,} rows, tested on {later:,}"
+    if groups is not None:
+        splits, kept = group_folds(groups, weights, folds), ", each group within one fold"
+    else:
+        strata = target.truth if target.classes else np.zeros(n_rows, int)
+        are_counts = _are_counts(frame, target.truth, weights)
+        splits, kept = random_folds(strata, weights, are_counts, folds, rng), ""
     return splits, f"{len(splits)}-fold cross-validation of {n_rows:,} rows{kept}"
+
+
+def _are_counts(frame: Frame, truth: Array, weights: Floats) -> Booleans:
+    """Flag the weights that count separate cases, as those of a frequency table do."""
+    could_be = (weights > 1) & (weights < 2**53) & (weights % 1 == 0).all()
+    if could_be.any():
+        schema = Schema.infer(frame, max_bins=128)
+        could_be &= recurs_by_nature(schema, schema.encode(frame), truth, weights)
+    return np.asarray(could_be)
 
 
 @dataclass(frozen=True)
@@ -124,7 +154,11 @@ class _Target:
 
     def check_learnable(self, splits: list[Split]) -> None:
         require(
-            not self.classes or all(np.ptp(self.truth[train]) for train, _ in splits),
+            all(split.trained.any() for split in splits) and any(s.tested.any() for s in splits),
+            "Every row to train on, or every row to test on, has a weight of zero.",
+        )
+        require(
+            not self.classes or all(np.ptp(self.truth[split.trained > 0]) for split in splits),
             "The training rows of one split hold a single class, so there is nothing to learn. "
             "Is the target tied to the time or the group, or is a class too rare?",
         )
@@ -133,24 +167,26 @@ class _Target:
         self, estimator: Any, X: TableLike, splits: list[Split], advance: Callable[[], None]
     ) -> dict[str, float | None]:
         """Pool the held-out predictions of every split."""
-        predictions = []
+        folds = []
         for split in splits:
-            with warnings.catch_warnings():
-                # A held-out fold is bound to have categories of its own.
-                warnings.filterwarnings("ignore", "Values not seen in training")
-                warnings.filterwarnings("ignore", category=ConvergenceWarning)
-                predictions.append(self._predict(estimator, X, *split))
+            if len(test := np.flatnonzero(split.tested)):
+                with warnings.catch_warnings():
+                    # A held-out fold is bound to have categories of its own.
+                    warnings.filterwarnings("ignore", "Values not seen in training")
+                    warnings.filterwarnings("ignore", category=ConvergenceWarning)
+                    predicted = self._predict(estimator, X, split.trained, test)
+                folds.append((self.truth[test], predicted, split.tested[test]))
             advance()
-        tested, pooled = np.concatenate([test for _, test in splits]), np.concatenate(predictions)
-        weights = np.ones(len(tested)) if self.weights is None else self.weights[tested]
+        truth, pooled, weights = map(np.concatenate, zip(*folds, strict=True))
         if not self.classes:
-            return regression_scores(self.truth[tested], pooled, weights)
-        return Outcomes(self.truth[tested], pooled, weights).scores()
+            return regression_scores(truth, pooled, weights)
+        return Outcomes(truth, pooled, weights).scores()
 
-    def _predict(self, estimator: Any, X: TableLike, train: Array, test: Array) -> Floats:
+    def _predict(self, estimator: Any, X: TableLike, weights: Floats, test: Array) -> Floats:
+        train = np.flatnonzero(weights)
         y = np.array(self.classes)[self.truth[train]] if self.classes else self.truth[train]
         step = f"{estimator.steps[-1][0]}__" if isinstance(estimator, Pipeline) else ""
-        weighting = {} if self.weights is None else {f"{step}sample_weight": self.weights[train]}
+        weighting = {} if self.weights is None else {f"{step}sample_weight": weights[train]}
         model = clone(estimator).fit(take_rows(X, train), y, **weighting)
         if not self.classes:
             return np.asarray(model.predict(take_rows(X, test)))

@@ -1,12 +1,14 @@
 """`explain`: what each column adds to each prediction."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
 from interplay.ande.rows import Rows
+from interplay.encoding.columns import NumericColumn
+from interplay.encoding.frame import Frame
 from interplay.encoding.schema import Schema
 from interplay.explanation.views import View, view_of
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike
@@ -43,6 +45,7 @@ class Explanation:
     exact: bool
     _schema: Schema = field(repr=False)
     _codes: Array = field(repr=False)
+    _frame: Frame | None = field(default=None, repr=False)
 
     @property
     def feature_names(self) -> list[str]:
@@ -69,22 +72,25 @@ class Explanation:
         ]
 
     def to_shap(self) -> Any:
-        """Give a `shap.Explanation`, for shap's plots. Cells are shown by their labels."""
+        """Give a `shap.Explanation`, for shap's plots. Categories are shown by their labels."""
         try:
             import shap
         except ImportError:
             raise InputError("This needs shap: pip install shap") from None
         columns = self._schema.columns
-        labels = [
-            [c.label(code) for c, code in zip(columns, row, strict=True)] for row in self._codes
-        ]
-        is_missing = self._codes == self._schema.encoder.n_values
+        data = np.where(self._codes == self._schema.encoder.n_values, np.nan, self._codes)
+        shown = np.empty(data.shape, object)
+        for index, column in enumerate(columns):
+            if self._frame and isinstance(column, NumericColumn) and not column.is_date:
+                shown[:, index] = data[:, index] = self._schema.numbers(self._frame, index)
+            else:
+                shown[:, index] = [_no_formula(column.label(c)) for c in self._codes[:, index]]
         return shap.Explanation(
             self.values,
             self.base_values,
-            data=np.where(is_missing, np.nan, self._codes),
-            display_data=np.array(labels, object),
-            feature_names=self.feature_names,
+            data=data,
+            display_data=shown,
+            feature_names=list(map(_no_formula, self.feature_names)),
             output_names=[str(label) for label in self._schema.classes] or None,
         )
 
@@ -95,10 +101,17 @@ class Explanation:
         chosen = scores.argmax(axis=1)
         if classes is not None:
             position = {label: y for y, label in enumerate(self._schema.classes)}
+            is_one_each = np.shape(classes) in ((), chosen.shape)
+            require(is_one_each, "classes must be one label, or one for each row.")
             labels = np.broadcast_to(np.asarray(classes), chosen.shape).tolist()
             require(position.keys() >= set(labels), "classes holds a label that the model lacks.")
             chosen = np.array([position[label] for label in labels])
         return np.asarray(np.einsum("rjy,ry->rj", self.values, contrast(scores, chosen)))
+
+
+def _no_formula(text: str) -> str:
+    """Keep matplotlib from reading text between two dollar signs as mathematics."""
+    return text.replace("$", r"\$")
 
 
 def contrast(scores: Floats, chosen: Integers) -> Floats:
@@ -136,7 +149,9 @@ def explain(
     """
     check_integer("permutations", permutations, 1)
     view = view_of(model)
-    return explain_rows(view, view.read(X), permutations, read_seed(random_state))
+    frame = model._read_frame(X)
+    found = explain_rows(view, view.read(frame), permutations, read_seed(random_state))
+    return replace(found, _frame=frame)
 
 
 def explain_rows(view: View, rows: Rows, permutations: int = 8, seed: int = 0) -> Explanation:

@@ -31,7 +31,7 @@ from interplay.explanation.views import view_of
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
 from interplay.runtime.errors import listing, require, warn
 from interplay.runtime.extras import import_extra
-from interplay.runtime.text import printable
+from interplay.runtime.text import printable, signed_format
 from interplay.tables.atomic import replacing
 from interplay.tables.names import match_names
 
@@ -137,6 +137,8 @@ class Report:
             is_exact=view.is_exact,
             classes=view.schema.classes,
             terms=view.terms,
+            intercept=list(getattr(view.model, "intercept_", ())),
+            style=signed_format(weight for term in view.terms for weight in term.weights),
             columns=view.schema.columns,
             most_listed=_MOST_LISTED,
             version=__version__,

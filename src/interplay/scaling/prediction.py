@@ -55,7 +55,8 @@ class Scoring:
         self.converter = expectation.converter(reader, options)
         self.n_rows = 0
         self._answers, self._reader = answers, reader
-        self._inputs = list(expectation.schema.names)
+        self._names, unused = expectation.schema.names, expectation.schema.left_out
+        self._inputs = [name for name in self._names if name not in unused] or list(self._names)
         spelled = dict(zip(reader.find(self._inputs), self._inputs, strict=True))
         # From the output's name for a kept column to the name that it is read under.
         self._kept = {
@@ -68,7 +69,11 @@ class Scoring:
         """Yield the output a batch at a time."""
         names = list(dict.fromkeys([*self._inputs, *self._kept.values()]))
         for batch in with_progress(self._reader, names, "predicting"):
-            X = self.converter.convert(batch, self._inputs)
+            read, blank = (
+                self.converter.convert(batch, self._inputs),
+                pa.nulls(len(batch), pa.string()),
+            )
+            X = pa.table(dict.fromkeys(self._names, blank) | {n: read[n] for n in self._inputs})
             for rows in spans(len(X), BATCH_CELLS // self._answers.width):
                 kept = {name: batch.cells[source][rows] for name, source in self._kept.items()}
                 yield pa.table(kept | self._predict(X[rows]))

@@ -10,15 +10,24 @@ from scipy.special import softmax
 from sklearn.base import RegressorMixin
 
 from interplay.encoding.binarizer import learner_inputs
+from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.conditions import BooleanInputs, Conditions
 from interplay.encoding.cuts import Binning
 from interplay.encoding.estimator import TableClassifier, TableEstimator, atomic
+from interplay.encoding.identifiers import identifier_columns
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples, class_codes
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
 from interplay.runtime.budgets import Deadline
-from interplay.runtime.errors import check_choice, check_integer, check_number, require
+from interplay.runtime.errors import (
+    check_choice,
+    check_integer,
+    check_number,
+    listing,
+    require,
+    warn,
+)
 from interplay.spectral.boosting import as_outputs, grow, one_blas_thread
 from interplay.spectral.model import TermModel, class_scores
 from interplay.spectral.search import check_method, read_seed
@@ -103,6 +112,7 @@ class _SpectralModel(TableEstimator):
 
     def _learn(self, examples: Examples, target: Array, loss: str, deadline: Deadline) -> None:
         """Binarise the rows under `schema_` and run the strategy."""
+        self._leave_out_identifiers(examples)
         inputs = learner_inputs(self.schema_, examples.frame, self.categorical, self._threads)
         n_classes = len(self.schema_.classes) or None
         rows = examples.frame.shape[0] if examples.weights is None else examples.weights.sum()
@@ -113,6 +123,15 @@ class _SpectralModel(TableEstimator):
             self.model_ = self._run_strategy(training, deadline)
         self.conditions_ = inputs.conditions
         self._shares = self.schema_.shares(training.inputs.codes, training.weights)
+
+    def _leave_out_identifiers(self, examples: Examples) -> None:
+        """Do so unless a given schema decides; a term about one row can only fit its noise."""
+        if self.schema is None and (found := identifier_columns(examples.frame, examples.weights)):
+            columns = list(self.schema_.columns)
+            for index in found:
+                columns[index] = CategoricalColumn(columns[index].name, (), pooled=True)
+            self.schema_ = replace(self.schema_, columns=tuple(columns))
+            warn(f"Left out {listing(repr(columns[j].name) for j in found)}: like an identifier.")
 
     def _run_strategy(self, training: Training, deadline: Deadline) -> TermModel:
         if self.strategy == "boost":
