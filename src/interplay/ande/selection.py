@@ -64,8 +64,8 @@ def selection_errors(
                 average.add(running.of(parent_set)[None])
             scores = average.logs(k)
             scores = probabilities(np.where(np.isneginf(scores[:, :1]), naive, scores))
-            misses = (scores.reshape(len(ranked), -1, k) - truth) ** 2
-            errors.append(misses.sum(axis=2) @ part.frequencies)
+            misses = (scores.reshape(len(ranked), -1) - truth.ravel()) ** 2
+            errors.append(misses @ np.repeat(part.frequencies, k))
         return np.array(errors)
 
     blocks = spans(len(rows), _BLOCK_FLOATS // (len(ranked) * estimates.lanes) + 1)
