@@ -36,6 +36,7 @@ from interplay.spectral.terms import BASES, Term
 from interplay.spectral.training import LAST_RESORT_WORK, BoostSettings, Training
 
 _STRATEGIES = ("boost", "reweight", "threshold", "low_order")
+_LOSSES = ("auto", "log", "squared")
 _GROWTH, _EXCHANGES = 0.15, 12  # A model that stands alone is worth more care than a booster's.
 _NO_LIMIT = 10**6
 _DEFAULT_LOW_ORDER = 2
@@ -291,7 +292,7 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
     def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
         """Learn the terms and their weights."""
         deadline = Deadline.after(self.time_limit)
-        check_choice("loss", self.loss, ("auto", "log", "squared"))
+        check_choice("loss", self.loss, _LOSSES)
         examples = Examples.read(X, y, sample_weight, self._threads)
         labels = examples.labels()
         self.schema_ = self._learn_schema(examples, self._binning())
@@ -315,6 +316,10 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
     def staged_predict(self, X: TableLike) -> Iterator[Array]:
         """Give the most probable classes as each term joins."""
         return (self.classes_[stage.argmax(axis=1)] for stage in self.staged_predict_proba(X))
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        check_choice("loss", self.loss, _LOSSES)
 
     def _probabilities(self, outputs: Floats) -> Floats:
         return np.asarray(softmax(self._log_scores(outputs), axis=1))
