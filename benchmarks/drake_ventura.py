@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+from sklearn.tree import DecisionTreeClassifier
 
 from benchmarks.harness import Journal, print_table
 from benchmarks.literal_beam import literal_beam
@@ -79,13 +80,22 @@ ACCURACY = {
 
 
 def paper_encoding(path, train=slice(None)):
-    """Give one input for a number or a two-valued column, and one for each value of any other."""
-    table = read_table(path)
-    labels, columns = np.array(table["class"].to_pylist()), table.drop_columns("class")
-    rows = np.arange(len(labels))[train]
-    binarizer = Binarizer(max_thresholds=1, method="mdl", categorical=[])
-    X = binarizer.fit(columns.take(rows), labels[rows]).transform(columns)
-    return X, np.where(labels == labels[0], 1.0, -1.0)
+    """Give one input for a number or a two-valued column, and one for each value of any other.
+
+    The paper gives no thresholds. Here each is the best entropy cut on the training rows.
+    """
+    frame = read_table(path).to_pandas()
+    labels = frame.pop("class").to_numpy()
+    y = np.where(labels == labels[0], 1.0, -1.0)
+    for name in frame.select_dtypes("number"):
+        values = frame[name].to_numpy(float)
+        frame[name] = values > best_cut(values[train], y[train])
+    return Binarizer().fit_transform(frame), y
+
+
+def best_cut(values, y):
+    stump = DecisionTreeClassifier(criterion="entropy", max_depth=1)
+    return stump.fit(values[~np.isnan(values), None], y[~np.isnan(values)]).tree_.threshold[0]
 
 
 def split(path, seed):
