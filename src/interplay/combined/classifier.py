@@ -59,6 +59,7 @@ class InterplayClassifier(TableClassifier):
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.random.default_rng(0).integers(0, 2, (1000, 20))
     >>> y = X[:, 3] ^ X[:, 5] ^ X[:, 8] ^ X[:, 13] ^ X[:, 19]
     >>> model = InterplayClassifier().fit(X[:800], y[:800])

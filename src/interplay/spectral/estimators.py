@@ -341,9 +341,9 @@ class SpectralRegressor(RegressorMixin, _SpectralModel):
     >>> X = np.random.default_rng(0).integers(0, 2, (400, 12))
     >>> print(SpectralRegressor().fit(X, 5 + 3 * X[:, 0] * X[:, 4] - 2 * (X[:, 1] ^ X[:, 9])))
     weight  support  term
-        +5           (intercept)
-        +3    27.5%  x0 = 1 AND x4 = 1
-        -2    51.5%  x1 = 1 XOR x9 = 1
+     +5.00           (intercept)
+     +3.00    27.5%  x0 = 1 AND x4 = 1
+     -2.00    51.5%  x1 = 1 XOR x9 = 1
     """
 
     @atomic
