@@ -147,4 +147,6 @@ def regression_scores(truth: Floats, predicted: Floats, weights: Floats) -> dict
 
 def format_score(name: str, value: float | None) -> str:
     """Write a score for people."""
-    return "-" if value is None else format(value, SCORE_FORMATS[name][1])
+    if value is None:
+        return "-"
+    return format(value, ",.0f" if 1e3 <= abs(value) < 1e15 else SCORE_FORMATS[name][1])
