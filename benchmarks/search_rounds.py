@@ -1,6 +1,6 @@
 """Time `auto` against `branch_and_bound` over eight rounds of the paper's boosting.
 
-python -m benchmarks.search_rounds ../shared/data/spectral
+python -m benchmarks.search_rounds FOLDER_OF_NINE_SETS
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """Check the learners and the search on problems with known answers.
 
-python -m benchmarks.spectral_answers ../shared/data /usr/share/doc/weka/examples
+python -m benchmarks.spectral_answers FOLDER_OF_DATA FOLDER_OF_WEKA_EXAMPLES
 """
 
 import argparse

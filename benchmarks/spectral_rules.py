@@ -1,6 +1,6 @@
 """Compare 20-term models with RuleFit, FIGS and LightGBM on the small two-class sets.
 
-python -m benchmarks.spectral_rules ../shared/data/uci
+python -m benchmarks.spectral_rules FOLDER_OF_UCI_SETS
 
 Five stratified folds, one thread each. Peers' results are kept in a journal, so that a second
 run is quick; --retime fits each learner once more on one fold of every set, side by side.
