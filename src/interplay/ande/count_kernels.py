@@ -12,6 +12,7 @@ from interplay.runtime.jit import inline, kernel
 from interplay.runtime.vectors import VECTOR_WORDS, count_shared
 
 NO_ROW = 255
+_VECTOR_ROWS = 64 * VECTOR_WORDS
 _CONTEXTS_AT_ONCE = 4  # Their rows stay in the first-level cache while the bitsets stream by.
 
 
@@ -83,7 +84,8 @@ def pack_rows(
     for y in classes:
         bounds[y + 1] += 1
     for y in range(k):
-        bounds[y + 1] = bounds[y] - bounds[y + 1] // (-64 * VECTOR_WORDS) * VECTOR_WORDS
+        n_vectors = (bounds[y + 1] + _VECTOR_ROWS - 1) // _VECTOR_ROWS
+        bounds[y + 1] = bounds[y] + n_vectors * VECTOR_WORDS
     places, filled = np.empty(len(classes), np.uint32), np.zeros(k, np.int64)
     for row, y in enumerate(classes):
         places[row] = 64 * bounds[y] + filled[y]
@@ -145,10 +147,8 @@ def count_bitsets(
     `derive_cells` supplies the rest, once all rows are in.
     """
     k, n_words = len(bounds) - 1, bitsets.shape[1]
-    matching, positions = (
-        _aligned_words(_CONTEXTS_AT_ONCE, n_words),
-        np.empty(_CONTEXTS_AT_ONCE, np.int64),
-    )
+    matching = _aligned_words(_CONTEXTS_AT_ONCE, n_words)
+    positions = np.empty(_CONTEXTS_AT_ONCE, np.int64)
     first = 0
     while first < len(chosen):
         stop = first + 1

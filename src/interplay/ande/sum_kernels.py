@@ -108,7 +108,7 @@ def multiply_slabs(
 ) -> None:
     """Do as `sum_slabs` with slabs of factors, adding all sets' joints to (rows, lanes) `totals`.
 
-    The first context now gives zero, so it also pads the last group of four sets.
+    As a factor the first context gives zero, so it also pads the last group of four sets.
     """
     n_rows, lanes = totals.shape
     out, starts = totals.reshape(-1), np.empty((4, n_rows), np.int64)

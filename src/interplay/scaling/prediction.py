@@ -69,10 +69,8 @@ class Scoring:
         """Yield the output a batch at a time."""
         names = list(dict.fromkeys([*self._inputs, *self._kept.values()]))
         for batch in with_progress(self._reader, names, "predicting"):
-            read, blank = (
-                self.converter.convert(batch, self._inputs),
-                pa.nulls(len(batch), pa.string()),
-            )
+            read = self.converter.convert(batch, self._inputs)
+            blank = pa.nulls(len(batch), pa.string())
             X = pa.table(dict.fromkeys(self._names, blank) | {n: read[n] for n in self._inputs})
             for rows in spans(len(X), BATCH_CELLS // self._answers.width):
                 kept = {name: batch.cells[source][rows] for name, source in self._kept.items()}

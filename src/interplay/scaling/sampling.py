@@ -50,8 +50,7 @@ class Reservoir:
         if self._bytes_seen > _ROOM_BYTES:
             self.room = 0
         self._held.append(self._below_cutoff(batch, positions))
-        n_held = sum(len(held) for held, _ in self._held)
-        if n_held > 1.5 * self.size or len(self._held) > _MOST_PIECES:
+        if len(self._held) > _MOST_PIECES or sum(len(b) for b, _ in self._held) > 1.5 * self.size:
             self._shrink()
 
     def merged(self, other: Self) -> Self:

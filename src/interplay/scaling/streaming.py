@@ -45,7 +45,7 @@ def fit_file(
         Fitted in place, and returned. If it has a `schema`, that decides the columns and types.
     path : path-like
     target : str
-        The column to predict. LabelledRows that have no value in it are skipped, with a warning.
+        The column to predict. Rows that have no value in it are skipped, with a warning.
     ignore : list of str
         Columns to leave out.
     weight : str, optional
