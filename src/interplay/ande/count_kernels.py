@@ -179,6 +179,29 @@ def count_bitsets(
         first = stop
 
 
+@inline
+def _derive_slice(
+    dense: Array, first: int, shape: tuple[int, int, int], omitted: int, sums: int
+) -> None:
+    """Fill ``[:, omitted, :]`` of the table at `first`, given its sums along the middle axis."""
+    outer, size, inner = shape
+    target, stride = first + omitted * inner, size * inner
+    for cell in range(outer * inner if size == 1 else 0):
+        dense[target + cell] = dense[sums + cell]
+    source, source_stride = sums, inner
+    for value in range(size):
+        if value == omitted:
+            continue
+        for block in range(outer):
+            into, rest = target + block * stride, source + block * source_stride
+            own, cell = into + (value - omitted) * inner, 0
+            while cell < inner:  # A range would be vectorised, which costs more than it saves here.
+                taken = dense[np.uint64(own + cell)]
+                dense[np.uint64(into + cell)] = dense[np.uint64(rest + cell)] - taken
+                cell += 1
+        source, source_stride = target, stride
+
+
 @kernel
 def derive_cells(
     omitted: Integers,
@@ -202,18 +225,10 @@ def derive_cells(
             column, inner = tables[table, axis], k
             for later in range(axis + 1, tables.shape[1]):
                 inner *= extents[tables[table, later]]
-            size, is_omitted = extents[column], column >= 0 and omitted[column] < extents[column]
-            first, smaller = starts[table], starts[smaller_tables[table, axis]]
-            offset, along = omitted[column] * inner, 0
-            for cell in range(outer * inner if is_omitted else 0):  # One loop, as both are short.
-                rest, at = np.float64(dense[np.uint64(smaller + cell)]), first
-                while at < first + size * inner:
-                    rest -= dense[np.uint64(at)] if at != first + offset else 0
-                    at += inner
-                dense[np.uint64(first + offset)] = rest
-                along = along + 1 if along + 1 < inner else 0
-                first += 1 if along else 1 + (size - 1) * inner
-            outer *= size
+            if column >= 0 and omitted[column] < extents[column]:
+                sums, shape = starts[smaller_tables[table, axis]], (outer, extents[column], inner)
+                _derive_slice(dense, starts[table], shape, omitted[column], sums)
+            outer *= extents[column]
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""The count tables: how they are read, added and subtracted. They are never changed in place."""
+"""The count tables: how they are read, added and subtracted. A model's never change in place."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -153,12 +153,13 @@ class Counts(Record):
         keys, values = sum_entries(entries, dtype)
         return replace(self, layout=layout, dense=dense, keys=keys, values=values)
 
-    def plus(self, other: Self) -> Self:
-        """Add counts of the same layout and type."""
+    def plus(self, other: Self, *, use_up: bool = False) -> Self:
+        """Add counts of the same layout and type; `use_up` writes the sum over those of `other`."""
+        dense = np.add(self.dense, other.dense, out=other.dense if use_up else None)
         entries = [(self.keys, self.values), (other.keys, other.values)]
         keys, values = sum_entries(entries, self.dense.dtype)
         n_rows, whole = self.n_rows + other.n_rows, self.whole and other.whole
-        return type(self)(self.layout, self.dense + other.dense, keys, values, n_rows, whole)
+        return type(self)(self.layout, dense, keys, values, n_rows, whole)
 
     def minus(self, other: Self) -> Self:
         """Subtract counts of the same layout and type, refusing if any would become negative."""

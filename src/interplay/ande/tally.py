@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
 from interplay.ande.counting import bound_stored_cells, count
 from interplay.ande.counts import Counts, never_counted
@@ -49,7 +48,7 @@ class Tally:
     def plus_rows(self, rows: Rows, schema: Schema, budget: int, threads: int) -> Self:
         """Add a batch that is encoded under an extension of the schema."""
         ours = self._make_room(schema, demand_of(rows, schema, budget), rows)
-        return ours._plus(ours._count_alike(rows, threads))
+        return ours._plus(ours._count_alike(rows, threads), use_up=True)
 
     def minus_rows(self, rows: Rows, budget: int, threads: int) -> Self:
         """Subtract a batch, refusing if it holds more than was counted."""
@@ -100,9 +99,9 @@ class Tally:
         layout, dtype = self.counts.layout, self.counts.dense.dtype
         return self._count(_in_form_for(rows, layout), self.schema, layout, dtype, threads)
 
-    def _plus(self, other: Self) -> Self:
+    def _plus(self, other: Self, *, use_up: bool = False) -> Self:
         moments = self.moments and other.moments and self.moments.plus(other.moments)
-        return replace(self, counts=self.counts.plus(other.counts), moments=moments)
+        return replace(self, counts=self.counts.plus(other.counts, use_up=use_up), moments=moments)
 
     def _demand_under(self, schema: Schema, budget: int) -> Demand:
         counts = self.counts
@@ -175,9 +174,7 @@ def _in_form_for(rows: Rows, layout: Layout) -> Rows:
     """Make dense rows sparse, if the layout omits zeros."""
     if layout.zero_codes is None or isinstance(rows.codes, SparseCodes):
         return rows
-    codes = rows.codes.dense().T
-    others = sparse.csr_array((codes + 1) * (codes != layout.zero_codes))
-    return replace(rows, codes=SparseCodes(others, layout.zero_codes.astype(codes.dtype)))
+    return replace(rows, codes=rows.codes.sparse(layout.zero_codes))
 
 
 def _code_maps(old: Schema, new: Schema, sizes: Integers) -> list[Integers]:

@@ -1,7 +1,7 @@
 """Encode a frame under a schema's columns, once, into the small integers that kernels read."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, Self, TypeAlias
 
 import numpy as np
@@ -18,9 +18,13 @@ from interplay.runtime.threads import run_tasks, spans
 
 @dataclass(frozen=True)
 class DenseCodes:
-    """Codes as a C-ordered (columns, rows) array of uint8, or of uint32 if a column needs it."""
+    """Codes as a C-ordered (columns, rows) array of uint8, or of uint32 if a column needs it.
+
+    `maxima` holds each column's highest code, where encoding came upon it anyway.
+    """
 
     array: Array
+    maxima: Array | None = None
 
     @property
     def n_rows(self) -> int:
@@ -37,7 +41,7 @@ class DenseCodes:
 
     def highest(self) -> Array:
         """Give each column's highest code, which tells whether any cell is missing."""
-        return np.asarray(self.array.max(axis=1))
+        return np.asarray(self.array.max(axis=1)) if self.maxima is None else self.maxima
 
     def recoded(self, table: Array, first_code: Integers) -> Self:
         """Replace column j's code c with ``table[first_code[j] + c]``."""
@@ -45,6 +49,12 @@ class DenseCodes:
         for out, first, codes in zip(array, first_code, self.array, strict=False):
             table[first:].take(codes, out=out, mode="clip")
         return type(self)(array)
+
+    def sparse(self, zero_codes: Array) -> "SparseCodes":
+        """Store only the cells that differ from a given code for each column."""
+        zero_codes = zero_codes.astype(self.array.dtype)
+        others = (self.array + 1) * (self.array != zero_codes[:, None])
+        return SparseCodes(sparse.csr_array(others.T), zero_codes)
 
     def indicators(self, first_code: Integers) -> Any:
         """Give a CSR array with a row for each row, and a 1 at ``first_code[j] + c`` for a cell."""
@@ -145,7 +155,8 @@ class Encoder:
         if isinstance(frame, SparseFrame) and self.takes_numbers.all():
             codes, unknown = self._encode_sparse(frame)
         elif isinstance(frame, MatrixFrame) and self.takes_numbers.all():
-            codes, unknown = self._encode_matrix(frame.matrix, threads)
+            encode = self._encode_bytes if frame.matrix.dtype == np.uint8 else self._encode_matrix
+            codes, unknown = encode(frame.matrix, threads)
         else:
             codes, unknown = self._encode_columns(frame, threads)
         unknown[self.is_pooled] = 0
@@ -187,23 +198,25 @@ class Encoder:
     def _encode_matrix(self, matrix: Array, threads: int) -> tuple[DenseCodes, Array]:
         codes = np.empty(matrix.shape[::-1], self.dtype)
 
-        def encode_bytes(rows: slice) -> Array:
-            _translate_bytes(matrix[rows], self._byte_codes, codes, rows.start)
-            block = codes[:, rows]
-            unknown = np.zeros(len(codes), np.int64)
-            for column in np.flatnonzero(block.max(axis=1) == self.n_values):  # No byte is NaN.
-                unknown[column] = np.count_nonzero(block[column] == self.n_values[column])
-            return unknown
-
-        def encode_floats(rows: slice) -> Array:
+        def encode(rows: slice) -> Array:
             codes[:, rows], unknown = self._encode_floats(np.ascontiguousarray(matrix[rows].T))
             return unknown
 
-        if matrix.dtype == np.uint8:
-            counts = run_tasks(encode_bytes, spans(len(matrix), 1 << 15), threads)
-        else:
-            counts = run_tasks(encode_floats, spans(len(matrix), 2**17 // len(codes) + 64), threads)
+        counts = run_tasks(encode, spans(len(matrix), 2**17 // len(codes) + 64), threads)
         return DenseCodes(codes), sum(counts[1:], counts[0])
+
+    def _encode_bytes(self, matrix: Array, threads: int) -> tuple[DenseCodes, Array]:
+        codes = np.empty(matrix.shape[::-1], self.dtype)
+
+        def encode(rows: slice) -> Array:
+            _translate_bytes(matrix[rows], self._byte_codes, codes, rows.start)
+            return np.asarray(codes[:, rows].max(axis=1))
+
+        maxima = reduce(np.maximum, run_tasks(encode, spans(len(matrix), 1 << 15), threads))
+        unknown = np.zeros(len(codes), np.int64)
+        for column in np.flatnonzero(maxima == self.n_values):  # No byte is NaN.
+            unknown[column] = np.count_nonzero(codes[column] == maxima[column])
+        return DenseCodes(codes, maxima), unknown
 
     def _encode_sparse(self, frame: SparseFrame) -> tuple[SparseCodes, Array]:
         matrix = frame.matrix

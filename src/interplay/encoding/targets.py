@@ -154,6 +154,8 @@ def class_codes(labels: Labels, classes: tuple[Value, ...]) -> Integers:
     """Give each row's position in `classes` as int32, refusing a label that is not there."""
     position = {label: code for code, label in enumerate(classes)}
     codes = np.array([position.get(level, -1) for level in labels.levels], np.int32)
+    if np.array_equal(codes, np.arange(len(codes))):
+        return labels.indices.astype(np.int32)
     codes = codes.take(labels.indices)
     if codes.min() < 0:
         unknown = labels.levels[labels.indices[codes.argmin()]]
