@@ -13,7 +13,7 @@ from scipy import sparse
 from scipy.optimize import minimize
 
 from interplay.combined.sample import Sample
-from interplay.encoding.codes import Codes
+from interplay.encoding.codes import Codes, SparseCodes
 from interplay.encoding.columns import Column, NumericColumn
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, Integers
@@ -26,6 +26,7 @@ _MAX_DENSE_FEATURES = 160
 _NUMBER_SCALE = 0.7  # A standard deviation weighs as much as this share of an indicator.
 _INTERCEPT_SCALE = 3.0
 _MAX_STEPS = 30
+_THIN_SHARE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,8 +41,8 @@ class Additive:
         cls, sample: Sample, shares: Floats, ordinal: Collection[int], deadline: Deadline
     ) -> tuple[Self, Floats]:
         """Weaken the ridge while held-out loss falls; give the folds' mean and held-out scores."""
-        basis = _basis(sample.schema, shares, ordinal)
-        design = _Design(sample.codes.indicators(sample.schema.encoder.first_code) @ basis, sample)
+        basis, codes = _basis(sample.schema, shares, ordinal), _thinned(sample, shares)
+        design = _Design(codes.indicators(sample.schema.encoder.first_code) @ basis, sample)
         weights = np.zeros((sample.n_folds * sample.n_classes, design.n_features))
         best = design.held_out(weights), weights
         for ridge in _RIDGES[0 if design.n_features > len(sample) / 10 else 1 :]:
@@ -55,12 +56,22 @@ class Additive:
         mean = best[1].reshape(sample.n_folds, sample.n_classes, -1).mean(axis=0)
         slopes, intercept = design.unfold(mean)
         effects = np.asarray(basis @ slopes.T, float)
-        intercept = intercept + sample.log_prior - sample.schema.at_zero(effects, sample.codes)
+        intercept = intercept + sample.log_prior - sample.schema.at_zero(effects, codes)
         return cls(effects, intercept), best[0]
 
     def scores(self, codes: Codes, schema: Schema) -> Floats:
         """Give the (rows, classes) scores."""
         return schema.summed(self.effects, codes) + self.intercept
+
+
+def _thinned(sample: Sample, shares: Floats) -> Codes:
+    """Leave out each column's commonest code, if most cells have it. Centring undoes the shift."""
+    schema, codes = sample.schema, sample.codes
+    if isinstance(codes, SparseCodes):
+        return codes
+    modes = np.array([schema.part_of(shares, j).argmax() for j in range(len(schema.columns))])
+    is_thin = shares[schema.encoder.first_code[:-1] + modes].mean() > _THIN_SHARE
+    return codes.sparse(modes) if is_thin else codes
 
 
 def _basis(schema: Schema, shares: Floats, ordinal: Collection[int]) -> Any:

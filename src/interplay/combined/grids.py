@@ -21,6 +21,7 @@ from interplay.spectral.model import class_scores
 
 _MAX_COLUMNS = 400
 _MAX_BINS = 128
+_MANY_ROWS = 30_000  # With more, a grid can fill the cells of an eighth condition.
 _MAX_ROUNDS = 600
 _MAX_SCORE_UPDATES = 2e9
 _ROUNDS_PER_CHECK = 10
@@ -197,12 +198,12 @@ class _Fold:
             sample.classes[trains],
             sample.weights[trains].astype(np.float32),
         )
-        self._depth = int(np.clip(math.log2(len(sample)) - 4, 3, 7))
+        self._depth = int(np.clip(math.log2(len(sample)) - 4, 3, 7)) + (len(sample) > _MANY_ROWS)
         self._plan = RoundPlan(
-            rate=float(np.clip(0.1 * (len(sample) / 500) ** 0.3, 0.07, 0.3)),
+            rate=float(np.clip(0.1 * (len(sample) / 500) ** 0.3, 0.07, 0.2)),
             ridge=1.0,
             row_share=0.6,
-            max_rows=max(2000, len(sample) // 10),
+            max_rows=max(2000, len(sample) // 4),
             feature_share=0.5,
             noise=3.5,
         )

@@ -222,13 +222,15 @@ def _chain_end_tables(schema: Schema, conditions: Conditions) -> tuple[Integers,
     is_equality = conditions.relations == EQUALS
     slots = starts[conditions.columns] + conditions.codes
     tables[slots[is_equality], 0] = np.flatnonzero(is_equality)
-    ranked: dict[int, tuple[list[int], int]] = {}
+    ranks = np.empty(len(tables), np.int64)
+    ascending = {
+        position: starts[position] + _ascending(schema.columns[position])
+        for position in np.unique(conditions.columns[~is_equality]).tolist()
+    }
+    for order in ascending.values():
+        ranks[order] = np.arange(len(order))
     for index in np.flatnonzero(~is_equality).tolist():
-        position, code = int(conditions.columns[index]), int(conditions.codes[index])
-        if position not in ranked:
-            ranked[position] = _ascending(schema.columns[position]), int(starts[position])
-        order, start = ranked[position]
-        rank = order.index(code)
+        order, rank = ascending[conditions.columns[index]], ranks[slots[index]]
         beyond = order[rank + 1 :] if conditions.relations[index] == ABOVE else order[:rank]
-        tables[[start + other for other in beyond], 1] = index
+        tables[beyond, 1] = index
     return starts, tables if (tables >= 0).all(axis=1).any() else tables.max(axis=1, keepdims=True)

@@ -1,6 +1,7 @@
 """Propose terms by coefficient search: for any basis, or for the parities that a beam misses."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -15,9 +16,11 @@ from interplay.spectral.solver import solve
 from interplay.spectral.span import span_work
 from interplay.spectral.steps import SearchSettings
 from interplay.spectral.training import Candidate, Training
+from interplay.spectral.transform import MAX_INPUTS
 
 _WORK_PER_PAIR = 80
 _HIDDEN_PARITIES = 3
+_SLIGHT_WORK = 2e7
 
 
 class Searcher:
@@ -74,22 +77,10 @@ class Searcher:
             "xor", covers, residual.values[residual.rows], 1, training.settings.max_order
         )
         settings = replace(self._settings, work=share * self._settings.work / 2)
-        short = replace(
-            problem,
-            min_order=2,
-            max_order=min(problem.max_order, _affordable_order(len(literals), settings.work)),
-        )
-        sets = solve(
-            short, replace(settings, method="enumerate", top=_HIDDEN_PARITIES), self._deadline
-        ).sets
-        if (
-            short.max_order < problem.max_order
-            and span_work(problem) < settings.work
-            and 4 * len(literals) < problem.n_rows
-        ):
-            sets += solve(problem, replace(settings, method="decode"), self._deadline).sets
         return [
-            training.candidate("xor", [literals[index] for index in members]) for members in sets
+            training.candidate("xor", [literals[index] for index in members])
+            for part, way in _parity_searches(problem, settings)
+            for members in solve(part, way, self._deadline).sets
         ]
 
     @cached_property
@@ -116,6 +107,20 @@ class Searcher:
         leaders = evenest[np.sort(np.unique(chains[evenest], return_index=True)[1])]
         affordable = math.isqrt(int(min(self._settings.work, 1e12)) // _WORK_PER_PAIR)
         return sorted((2 * leaders[:affordable]).tolist())
+
+
+def _parity_searches(
+    problem: Problem, settings: SearchSettings
+) -> Iterator[tuple[Problem, SearchSettings]]:
+    """List the short parities apart, since the best of the far more long ones can outshine them."""
+    whole_work = 2 ** min(problem.n_inputs, MAX_INPUTS)
+    can_sweep = whole_work <= settings.work
+    order = _affordable_order(problem.n_inputs, min(settings.work, whole_work + _SLIGHT_WORK))
+    short = replace(problem, min_order=2, max_order=min(problem.max_order, order))
+    yield short, replace(settings, method="enumerate", top=_HIDDEN_PARITIES)
+    has_spare_rows = 4 * problem.n_inputs < problem.n_rows
+    if order < problem.max_order and has_spare_rows and span_work(problem) < settings.work:
+        yield problem, replace(settings, method="transform" if can_sweep else "decode")
 
 
 def _affordable_order(n_inputs: int, work: float) -> int:
