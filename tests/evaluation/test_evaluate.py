@@ -115,3 +115,24 @@ def test_a_test_set_of_no_weight_is_refused():
     X, y, weights = [[0], [1]] * 10, [0, 1] * 10, [1] * 16 + [0] * 4
     with pytest.raises(InputError, match="weight of zero"):
         evaluate(AnDEClassifier(), X, y, time=np.arange(20), sample_weight=weights)
+
+
+def test_the_base_rate_ranks_at_chance_however_the_groups_differ():
+    groups = np.arange(300) // 100
+    y = np.random.default_rng(0).random(300) < 0.2 + 0.3 * groups
+    result = evaluate(AnDEClassifier(), np.arange(300)[:, None] % 2, y, groups=groups)
+    assert result.scores["base rate"]["auc"] == pytest.approx(0.5)
+
+
+def test_a_sparse_table_of_counts_scores_as_its_cases_do():
+    rng = np.random.default_rng(0)
+    patterns, risks = rng.integers(0, 6, (400, 6)), rng.choice([0.1, 0.9], 400)
+    drawn = rng.integers(0, 400, 1200)
+    cases = pd.DataFrame(patterns[drawn]).assign(y=rng.random(1200) < risks[drawn])
+    counts = cases.value_counts().reset_index()
+    model = AnDEClassifier(3)
+    spelled = evaluate(model, cases.iloc[:, :6], cases.y)
+    tallied = evaluate(model, counts.iloc[:, :6], counts.y, sample_weight=counts["count"])
+    accuracies = [result.scores["AnDEClassifier"]["accuracy"] for result in (spelled, tallied)]
+    assert accuracies[0] > 0.7
+    assert accuracies[1] == pytest.approx(accuracies[0], abs=0.03)

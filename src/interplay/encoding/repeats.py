@@ -29,6 +29,12 @@ def recurs_by_nature(schema: Schema, codes: Codes, target: Array, weights: Float
     return np.asarray(is_mixed[patterns] | (expected >= np.log(_EXPECTED_ROWS) - 1e-9))
 
 
+def are_cases(schema: Schema, codes: Codes, classes: Integers, weights: Floats) -> Booleans:
+    """Flag the rows whose weights count separate cases: all in a tally, else those that recur."""
+    recurs = recurs_by_nature(schema, codes, classes, weights)
+    return recurs | _is_tallied(recurs, classes, weights)
+
+
 def count_observations(schema: Schema, codes: Codes, classes: Integers, weights: Floats) -> Floats:
     """Give the number of independent observations that each distinct row stands for."""
     if weights.max() <= 1:

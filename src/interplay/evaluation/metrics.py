@@ -95,7 +95,7 @@ class Outcomes:
         return {
             "log_loss": self._mean(-np.log(chances.clip(_LEAST_PROBABILITY))),
             "accuracy": self._mean(self.probabilities.argmax(axis=1) == self.truth),
-            "auc": self._auc(),
+            "auc": self.auc(),
             "calibration_error": self.reliability().error,
         }
 
@@ -119,7 +119,7 @@ class Outcomes:
         cells = self.truth * k + self.probabilities.argmax(axis=1)
         return np.bincount(cells, self.weights, k * k).reshape(k, k).astype(float)
 
-    def _auc(self) -> float | None:
+    def auc(self) -> float | None:
         """Take each class against the rest, and weigh it by its rows."""
         totals = np.bincount(self.truth, self.weights)
         if len(present := np.flatnonzero(totals)) < 2:

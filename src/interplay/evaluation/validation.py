@@ -13,7 +13,7 @@ from sklearn.utils import check_random_state
 
 from interplay.encoding.estimator import TableEstimator
 from interplay.encoding.frame import Frame, take_rows
-from interplay.encoding.repeats import recurs_by_nature
+from interplay.encoding.repeats import are_cases, recurs_by_nature
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples, class_codes, merge_classes, read_weights
 from interplay.evaluation.baselines import baselines
@@ -130,17 +130,18 @@ def _split(
         splits, kept = group_folds(groups, weights, folds), ", each group within one fold"
     else:
         strata = target.truth if target.classes else np.zeros(n_rows, int)
-        are_counts = _are_counts(frame, target.truth, weights)
+        are_counts = _are_counts(frame, target, weights)
         splits, kept = random_folds(strata, weights, are_counts, folds, rng), ""
     return splits, f"{len(splits)}-fold cross-validation of {n_rows:,} rows{kept}"
 
 
-def _are_counts(frame: Frame, truth: Array, weights: Floats) -> Booleans:
+def _are_counts(frame: Frame, target: "_Target", weights: Floats) -> Booleans:
     """Flag the weights that count separate cases, as those of a frequency table do."""
     could_be = (weights > 1) & (weights < 2**53) & (weights % 1 == 0).all()
     if could_be.any():
         schema = Schema.infer(frame, max_bins=128)
-        could_be &= recurs_by_nature(schema, schema.encode(frame), truth, weights)
+        judge = are_cases if target.classes else recurs_by_nature
+        could_be &= judge(schema, schema.encode(frame), target.truth, weights)
     return np.asarray(could_be)
 
 
@@ -166,7 +167,7 @@ class _Target:
     def score(
         self, estimator: Any, X: TableLike, splits: list[Split], advance: Callable[[], None]
     ) -> dict[str, float | None]:
-        """Pool the held-out predictions of every split."""
+        """Score the held-out predictions of all splits together, but average their AUCs."""
         folds = []
         for split in splits:
             if len(test := np.flatnonzero(split.tested)):
@@ -180,7 +181,13 @@ class _Target:
         truth, pooled, weights = map(np.concatenate, zip(*folds, strict=True))
         if not self.classes:
             return regression_scores(truth, pooled, weights)
-        return Outcomes(truth, pooled, weights).scores()
+        scores = Outcomes(truth, pooled, weights).scores()
+        # Pooled ranks would compare one fold's model with another's, and so stray from chance.
+        areas = [(Outcomes(*fold).auc(), fold[2].sum()) for fold in folds]
+        if known := [pair for pair in areas if pair[0] is not None]:
+            values, sizes = np.array(known).T
+            scores["auc"] = float(np.average(values, weights=sizes))
+        return scores
 
     def _predict(self, estimator: Any, X: TableLike, weights: Floats, test: Array) -> Floats:
         train = np.flatnonzero(weights)
