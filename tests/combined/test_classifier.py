@@ -1,4 +1,5 @@
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,14 @@ from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from benchmarks.search_planted import planted
-from interplay import InterplayClassifier, InterplayWarning, SpectralClassifier, load, save
+from interplay import (
+    InputError,
+    InterplayClassifier,
+    InterplayWarning,
+    SpectralClassifier,
+    load,
+    save,
+)
 
 
 @parametrize_with_checks([InterplayClassifier()])
@@ -133,6 +141,14 @@ def test_it_shrinks_to_its_budgets():
     hurried = InterplayClassifier(time_limit=0).fit(X, y)
     assert hurried._ensemble.searched.grids.values.size == 0
     assert hurried.score(X, y) > 0.5
+
+
+def test_the_memory_that_a_refusal_asks_for_is_enough():
+    X = np.random.default_rng(0).integers(0, 9, (300, 200))
+    with pytest.raises(InputError, match="over max_memory='1B'") as refusal:
+        InterplayClassifier(max_memory=1).fit(X, X[:, 0] % 2)
+    needed = re.findall("Use max_memory='(.*?)'", str(refusal.value))[0]
+    assert InterplayClassifier(max_memory=needed).fit(X, X[:, 0] % 2).score(X, X[:, 0] % 2) > 0.9
 
 
 def test_a_saved_model_predicts_the_same(tmp_path):

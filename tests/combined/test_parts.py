@@ -8,10 +8,12 @@ from scipy.special import log_softmax, softmax
 
 from interplay import InterplayClassifier, Schema
 from interplay.ande.rows import Rows
+from interplay.combined import additive
 from interplay.combined.additive import _log_loss
 from interplay.combined.blend import blend
 from interplay.combined.grid_kernels import RoundPlan, boost_grids
 from interplay.combined.sample import Sample
+from interplay.runtime.budgets import Deadline
 from interplay.spectral.model import TermModel
 from interplay.spectral.terms import Term
 from tests.oracles import grids as oracle
@@ -107,3 +109,18 @@ def test_a_sample_of_a_large_table_follows_the_weights():
     sample = Sample.draw(rows, schema, 1000, 3, np.random.default_rng(0))
     assert np.bincount(sample.codes.dense()[0]).tolist() == [100, 200, 300, 400]
     assert np.ptp(np.bincount(sample.folds[sample.classes == 0])) == 0
+
+
+def test_leaving_out_the_commonest_cells_changes_no_effect(monkeypatch):
+    rng = np.random.default_rng(0)
+    X = rng.choice(3, (500, 90), p=[0.04, 0.9, 0.06])
+    y = (X[:, :20].sum(axis=1) + rng.normal(size=500) > 20).astype(np.int32)
+    schema = Schema.infer(X, y)
+    sample = Sample.draw(Rows(schema.encode(X), y), schema, 500, 3, rng)
+    shares, scores = schema.shares(sample.codes, None), []
+    for threshold in (0.8, 1.0):
+        monkeypatch.setattr(additive, "_THIN_SHARE", threshold)
+        fitted, _ = additive.Additive.fit(sample, shares, (), Deadline())
+        scores.append(softmax(fitted.scores(sample.codes, schema), axis=1))
+    assert scores[0].std(axis=0).min() > 0.1
+    np.testing.assert_allclose(*scores, atol=1e-3)

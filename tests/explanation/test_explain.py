@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -130,6 +132,20 @@ def test_reasons_use_the_tables_own_words(patients):
     odds = model.predict_log_proba(X.iloc[[199]])[0] @ [1, -1] - found.base_values[0] @ [1, -1]
     assert sum(size for _, size in ill) == pytest.approx(odds)
     assert found.reasons(1, classes="ill")[1] == [("smoker = yes", -young[1][1])]
+
+
+@pytest.mark.parametrize("model", [InterplayClassifier(), SpectralClassifier()], ids=repr)
+def test_reasons_name_few_ranges_that_hold_the_cell_and_respect_a_step(model):
+    rng = np.random.default_rng(0)
+    X = pd.DataFrame({"dose": np.arange(4000.0) % 1600})
+    model.fit(X, (X.dose >= 1000) ^ (rng.random(4000) < 0.05))
+    assert model.schema_.columns[0].n_values > 15
+    cells = pd.Series([row[0][0] for row in explain(model, X).reasons(1)])
+    assert 2 <= cells.nunique() <= 14
+    for cell, doses in X.dose.groupby(cells):
+        query = re.sub(r"dose in \((.*), (.*)\]", r"\1 < dose <= \2", cell)
+        assert X.query(query).index.equals(doses.index)
+        assert doses.max() < 1050 or doses.min() > 950
 
 
 def test_shap_plots_take_an_explanation(patients):

@@ -13,6 +13,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from interplay import (
     Binarizer,
     InputError,
+    InterplayWarning,
     SpectralClassifier,
     SpectralRegressor,
     inverse_walsh_transform,
@@ -180,3 +181,9 @@ def test_a_long_transform_finds_planted_coefficients_and_inverts(n_inputs):
     coefficients = walsh_transform(values, n_jobs=2)
     assert (coefficients[planted].tolist(), np.count_nonzero(coefficients)) == ([1, 2, 3], 3)
     np.testing.assert_array_equal(inverse_walsh_transform(coefficients), values)
+
+
+def test_a_term_on_a_row_number_is_pointed_out():
+    X = pd.DataFrame({"row": range(200), "size": np.random.default_rng(0).random(200)})
+    with pytest.warns(InterplayWarning, match="'row' looks like a row number"):
+        SpectralRegressor().fit(X, np.sort(X["size"]))

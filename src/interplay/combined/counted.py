@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -28,6 +27,7 @@ _SMOOTHING = Smoothing("hierarchical", m=8.0, missing_is_value=True)
 _MAX_PARENTS = 12
 _MAX_ESTIMATES = 1 << 21
 _BYTES_PER_ESTIMATE = 32
+_MEMORY_SHARE = 0.75  # The rest is for the grids.
 # Counts can be sure and wrong; no single order may say that a class is less likely than this.
 _LOWEST_LOG_PROBABILITY = -12.0
 
@@ -49,13 +49,12 @@ class Counted(Record):
         """
         columns = tuple(_coarsened(j, column, rows) for j, column in enumerate(fine.columns))
         schema = replace(fine, columns=columns, parents=None)
-        rows = replace(
-            rows, codes=rows.codes.recoded(_coarse_codes(fine, schema), fine.encoder.first_code)
-        )
+        coarse = rows.codes.recoded(fine.codes_in(schema), fine.encoder.first_code)
+        rows = replace(rows, codes=coarse)
         demand, n_columns = demand_of(rows, schema, budget), len(columns)
         tally = Tally.of(rows, schema, Structure.naive(n_columns), demand, threads)
         ranked = rank_columns(tally.counts, demand.sizes)
-        limit = effort * min(_MAX_ESTIMATES, budget / _BYTES_PER_ESTIMATE)
+        limit = effort * min(_MAX_ESTIMATES, _MEMORY_SHARE * budget / _BYTES_PER_ESTIMATE)
         if parents := _choose_parents(ranked, demand.sizes, demand.n_classes, limit):
             structure = Structure.over(
                 n_columns, np.array(parents), min(2, len(parents)), None, None
@@ -102,7 +101,7 @@ class Counted(Record):
 
     @cached_property
     def _coarse_codes(self) -> Array:
-        return _coarse_codes(self.fine, self.tally.schema)
+        return self.fine.codes_in(self.tally.schema)
 
 
 def _coarsened(index: int, column: Column, rows: Rows) -> Column:
@@ -110,21 +109,6 @@ def _coarsened(index: int, column: Column, rows: Rows) -> Column:
         return column
     totals = running_class_totals(rows.codes.dense(np.array([index]))[0], column.n_values, rows)
     return replace(column, edges=tuple(column.edges[gap] for gap in entropy_gaps(totals, _BINNING)))
-
-
-def _coarse_codes(fine: Schema, coarse: Schema) -> Array:
-    """Give the coarse code of each fine one, laid out by ``fine.encoder.first_code``."""
-    codes: list[int] = []
-    for ours, theirs in zip(fine.columns, coarse.columns, strict=True):
-        if isinstance(ours, NumericColumn) and isinstance(theirs, NumericColumn):
-            kept = set(theirs.edges)
-            codes += [
-                *accumulate((edge in kept for edge in ours.edges), initial=0),
-                theirs.n_values,
-            ]
-        else:
-            codes += range(ours.n_values + 1)
-    return np.array(codes, coarse.encoder.dtype)
 
 
 def _choose_parents(ranked: Integers, sizes: Integers, k: int, limit: float) -> tuple[int, ...]:

@@ -104,7 +104,7 @@ class Ensemble(Record):
         """Count every row; fit effects and grids to a sample; blend; search the residual."""
         deadline, rng = limits.deadline, np.random.default_rng(seed)
         effort = min(1.0, deadline.remaining)
-        counted, ranked = Counted.fit(rows, schema, limits.memory * 3 // 4, effort, limits.threads)
+        counted, ranked = Counted.fit(rows, schema, limits.memory, effort, limits.threads)
         sample = _draw_sample(rows, schema, limits, rng)
         shares = schema.shares(sample.codes, sample.weights)
         few = sample.head(int(effort * _MAX_BLEND_ROWS) + 1000)

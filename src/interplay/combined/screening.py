@@ -5,10 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from interplay.ande.rows import Rows
-from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
+from interplay.encoding.columns import CategoricalColumn, Column
 from interplay.encoding.cuts import mdl_gaps
 from interplay.encoding.frame import Frame
-from interplay.encoding.raw import Numbers
+from interplay.encoding.identifiers import is_serial, warn_of_serial
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import listing, warn
@@ -17,7 +17,6 @@ _EVIDENCE = 3.0  # Nats by which a column must beat the base rate on held-out ro
 _SHRINKAGES = (2, 8, 32, 128, 512)
 _LEAST_COUNTS = (32, 16, 8, 4, 2)
 _KEPT_GAIN = 0.98
-_SERIAL_ROWS = 50
 
 
 def screen(schema: Schema, frame: Frame, rows: Rows) -> Schema:
@@ -36,26 +35,13 @@ def _screen(index: int, column: Column, frame: Frame, rows: Rows) -> Column:
         return column
     if isinstance(column, CategoricalColumn):
         return _screen_categories(column, rows.codes.dense(np.array([index]))[0], rows)
-    if not _is_serial(column, index, frame, rows):
+    if not is_serial(column, index, frame, rows.frequencies.sum()):
         return column
     codes = rows.codes.dense(np.array([index]))[0]
     if not mdl_gaps(running_class_totals(codes, column.n_values, rows), 2):
         return CategoricalColumn(column.name, (), pooled=True)
-    warn(
-        f"Column {column.name!r} looks like a row number, yet it predicts the target. "
-        "Leave it out if that only reflects how the table is sorted."
-    )
+    warn_of_serial(column)
     return column
-
-
-def _is_serial(column: NumericColumn, index: int, frame: Frame, rows: Rows) -> bool:
-    """Tell whether each row has its own whole number, from a range about as long as the table."""
-    n_rows = rows.frequencies.sum()
-    if n_rows < _SERIAL_ROWS or not n_rows / 2 < column.edges[-1] - column.edges[0] < 3 * n_rows:
-        return False
-    raw = frame.column(index)
-    is_whole = isinstance(raw, Numbers) and not raw.is_date and (raw.values % 1 == 0).all()
-    return bool(is_whole and isinstance(raw, Numbers) and len(np.unique(raw.values)) >= n_rows)
 
 
 def _screen_categories(column: CategoricalColumn, codes: Array, rows: Rows) -> Column:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import accumulate
 from typing import Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from interplay.encoding.frame import Frame, SparseFrame, read_frame
 from interplay.encoding.inference import Categorical, extend_columns, infer_columns
 from interplay.encoding.raw import Labels, Value, as_numbers
 from interplay.encoding.targets import Examples, class_codes, merge_classes
-from interplay.runtime.arrays import Floats, TableLike, VectorLike
+from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
 from interplay.runtime.errors import InputError, check_choice, check_integer, listing, require
 from interplay.runtime.records import Record
 from interplay.runtime.threads import spans, thread_count
@@ -145,6 +146,18 @@ class Schema(Record):
             ours if isinstance(ours, NumericColumn) else theirs for ours, theirs in pairs
         )
         return self._with(columns, coarse.classes)
+
+    def codes_in(self, coarse: "Schema") -> Array:
+        """Map every code, as ``encoder.first_code`` lays them out, to a schema with fewer edges."""
+        codes: list[int] = []
+        for ours, theirs in zip(self.columns, coarse.columns, strict=True):
+            if isinstance(ours, NumericColumn) and isinstance(theirs, NumericColumn):
+                kept = set(theirs.edges)
+                codes += accumulate((edge in kept for edge in ours.edges), initial=0)
+                codes.append(theirs.n_values)
+            else:
+                codes += range(ours.n_values + 1)
+        return np.array(codes, coarse.encoder.dtype)
 
     def shares(self, codes: Codes, weights: Floats | None) -> Floats:
         """Give each code's share of the rows, laid out by ``encoder.first_code``."""

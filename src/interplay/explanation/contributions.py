@@ -46,6 +46,7 @@ class Explanation:
     _schema: Schema = field(repr=False)
     _codes: Array = field(repr=False)
     _frame: Frame | None = field(default=None, repr=False)
+    _worded: Schema | None = field(default=None, repr=False)
 
     @property
     def feature_names(self) -> list[str]:
@@ -64,10 +65,12 @@ class Explanation:
         merit = support if self._schema.classes else np.abs(support)
         is_idle = np.abs(support) < 1e-12  # Such a column is no reason, even in a thin field.
         best = np.lexsort((-merit, is_idle))[:, :k]
-        columns, rows = self._schema.columns, np.arange(len(best))[:, None]
-        picked = best.tolist(), self._codes[rows, best].tolist(), support[rows, best].tolist()
+        worded, rows = self._worded or self._schema, np.arange(len(best))[:, None]
+        places = self._schema.encoder.first_code[best] + self._codes[rows, best]
+        codes = self._schema.codes_in(worded)[places]
+        picked = best.tolist(), codes.tolist(), support[rows, best].tolist()
         return [
-            [(columns[j].statement(code), size) for j, code, size in zip(*row, strict=True)]
+            [(worded.columns[j].statement(c), size) for j, c, size in zip(*row, strict=True)]
             for row in zip(*picked, strict=True)
         ]
 
@@ -151,7 +154,7 @@ def explain(
     view = view_of(model)
     frame = model._read_frame(X)
     found = explain_rows(view, view.read(frame), permutations, read_seed(random_state))
-    return replace(found, _frame=frame)
+    return replace(found, _frame=frame, _worded=view.worded())
 
 
 def explain_rows(view: View, rows: Rows, permutations: int = 8, seed: int = 0) -> Explanation:

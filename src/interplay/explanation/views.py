@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from interplay.combined.classifier import InterplayClassifier
 from interplay.encoding.codes import Codes, DenseCodes
 from interplay.encoding.conditions import BooleanInputs
 from interplay.encoding.schema import Schema
-from interplay.explanation import shares
+from interplay.explanation import ranges, shares
 from interplay.explanation.coalitions import Game
 from interplay.runtime.arrays import Floats, Integers, TableLike
 from interplay.runtime.errors import InputError
@@ -66,6 +67,10 @@ class View(ABC):
         """List the columns that may matter, the likeliest first, without scoring any row."""
         return np.array(list(dict.fromkeys(j for term in self.terms for j in term.columns)), int)
 
+    def worded(self) -> Schema:
+        """Give the schema in whose ranges reasons are put, each a run of the model's bins."""
+        return self.schema
+
     @abstractmethod
     def scores(self, rows: Rows) -> Floats:
         """Give the (rows, outputs) scores."""
@@ -97,6 +102,10 @@ class _Terms(View):
     def __init__(self, model: Any) -> None:
         super().__init__(model)
         self.shares = model._shares
+
+    def worded(self) -> Schema:
+        used = ranges.thresholds(self.schema, self.model.conditions_, self.terms)
+        return ranges.cut_only_at(self.schema, used)
 
     def scores(self, rows: Rows) -> Floats:
         inputs = BooleanInputs(self.schema, self.model.conditions_, rows.codes)
@@ -158,6 +167,15 @@ class _Ensemble(View):
     def likely_columns(self) -> Integers:
         columns = [*super().likely_columns().tolist(), *_by_information(self._game).tolist()]
         return np.array(list(dict.fromkeys(columns)), int)
+
+    def worded(self) -> Schema:
+        schema, ensemble = self.schema, self._ensemble
+        edges = chain(
+            ranges.deciles(schema, self.shares),
+            ranges.all_edges(ensemble.counted.tally.schema),
+            ranges.thresholds(schema, ensemble.searched.conditions, self.terms),
+        )
+        return ranges.cut_only_at(schema, edges)
 
     def scores(self, rows: Rows) -> Floats:
         return self._ensemble.scores(rows.codes, self.threads)

@@ -14,7 +14,7 @@ from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.conditions import BooleanInputs, Conditions
 from interplay.encoding.cuts import Binning
 from interplay.encoding.estimator import TableClassifier, TableEstimator, atomic
-from interplay.encoding.identifiers import identifier_columns
+from interplay.encoding.identifiers import identifier_columns, is_serial, warn_of_serial
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples, class_codes
@@ -124,6 +124,9 @@ class _SpectralModel(TableEstimator):
             self.model_ = self._run_strategy(training, deadline)
         self.conditions_ = inputs.conditions
         self._shares = self.schema_.shares(training.inputs.codes, training.weights)
+        for index in sorted({index for term in self.terms_ for index in term.columns}):
+            if is_serial(self.schema_.columns[index], index, examples.frame, rows):
+                warn_of_serial(self.schema_.columns[index])
 
     def _leave_out_identifiers(self, examples: Examples) -> None:
         """Do so unless a given schema decides; a term about one row can only fit its noise."""

@@ -156,7 +156,7 @@ def find_coefficients(
     )
     data = Dataset.read(X, y, sample_weight, settings.max_memory)
     n_inputs = len(data.covers)
-    require(min_order <= n_inputs, f"min_order is {min_order}, but X has {n_inputs} columns.")
+    require(min_order <= n_inputs, f"min_order is {min_order}, but there are {n_inputs} inputs.")
     problem = data.problem(basis, int(min_order), max_order and int(max_order), center)
 
     test = PermutationTest.plan(permutations, settings, deadline)
