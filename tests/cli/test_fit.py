@@ -1,4 +1,5 @@
 import json
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -126,3 +127,25 @@ def test_adult(run, shared):
     run("fit --target class --model ande -n 2 -o m", data)
     rows = run("predict m --keep class", data).rows[1:]
     assert np.mean([truth == guess for truth, guess, *_ in rows]) > 0.85
+
+
+def test_whole_numbers_are_classes_only_if_they_recur(run, customers):
+    customers[:15].assign(weight=range(115, 160, 3)).to_csv("few.csv", index=False)
+    assert "SpectralRegressor" in run("fit few.csv -t weight").out
+    customers.assign(stars=customers.index % 7).to_csv("t.csv", index=False)
+    assert "read as 7 classes. To predict a number" in run("fit t.csv -t stars").err
+    customers.assign(income=customers.income.round()).to_csv("t.csv", index=False)
+    run("fit t.csv -t income --model ande", refusal="looks like a quantity")
+
+
+def test_the_remedy_for_markers_among_words_loses_none(run, customers):
+    words = {"home": ["own", "none", "?", "rent"] * 100, "job": ["NA", "cook"] * 200}
+    customers.assign(**words).to_csv("t.csv", index=False)
+    remedy = run("fit t.csv -t churn -n 0").err.partition("To change that, pass ")[2]
+    run("fit t.csv -t churn -n 0 -o m", *shlex.split(remedy.splitlines()[0]))
+    assert [set(c.values) for c in load("m").schema_.columns[-2:]] == [{"own", "rent"}, {"cook"}]
+
+
+def test_a_note_is_given_once_however_many_folds_raise_it(run, customers):
+    customers.assign(who=[f"p{i}" for i in range(400)]).to_csv("t.csv", index=False)
+    assert run("evaluate t.csv -t churn").err.count("Left out 'who'") == 1

@@ -1,10 +1,11 @@
+import datetime
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from interplay import AnDEClassifier, save
+from interplay import AnDEClassifier, load, save
 from interplay.tables import text
 
 
@@ -97,3 +98,35 @@ def test_a_model_saved_from_python_reads_files_by_its_schema(run, customers):
 
 def test_swapped_arguments_are_refused(run, fitted):
     run("predict train.csv m", refusal="train.csv is not an interplay model file")
+
+
+@pytest.mark.parametrize(("false", "true"), [("false", "true"), ("FALSE", "TRUE")])
+def test_boolean_labels_are_booleans_in_python_and_come_back_as_typed(run, customers, false, true):
+    X, y = customers.drop(columns="churn"), customers.churn == "yes"
+    X.assign(churn=np.where(y, true, false)).to_csv("t.csv", index=False)
+    run("fit t.csv -t churn -n 1 -o m")
+    assert load("m").score(X, y) > 0.8
+    header, *rows = run("predict m t.csv --cost True:False=1 --reasons 1").rows
+    assert header[1:3] == [f"p_{false}", f"p_{true}"]
+    assert [row[0] for row in rows] == np.where(load("m").predict(X), true, false).tolist()
+
+
+def test_typed_columns_are_written_as_people_read_them(run, customers):
+    typed = {"took": pd.Timedelta(seconds=90.5), "at": datetime.time(9, 30)}
+    customers.assign(churn=customers.churn == "yes", **typed).to_parquet("t.parquet")
+    run("fit t.parquet -t churn -n 1 -o m")
+    header, row, *_ = run("predict m t.parquet --keep took --keep at").rows
+    assert row[:2] == ["90.5", "09:30:00"]
+    assert f"p_{row[2]}" in header
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "xlsx"])
+def test_times_of_day_are_ordered(run, kind):
+    times = pd.Series(pd.date_range("2024-01-01 06:00", periods=40, freq="20min"))
+    frame = pd.DataFrame({"at": times.dt.time, "busy": np.where(times.dt.hour < 12, "no", "yes")})
+    getattr(frame, "to_excel" if kind == "xlsx" else f"to_{kind}")(f"t.{kind}", index=False)
+    assert "time, 2 bins cut at 11:50:00" in run(f"fit t.{kind} -t busy -n 0 -o m").out
+    Path("new.csv").write_text("id,at\n1,9:05 AM\n2,1:05 PM\n")
+    assert [row[0] for row in run("predict m new.csv").rows[1:]] == ["no", "yes"]
+    Path("new.csv").write_text("at\n2024-01-01\n")
+    run("predict m new.csv", refusal="is not a time of day")

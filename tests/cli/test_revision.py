@@ -61,3 +61,18 @@ def test_merge_refuses_what_would_be_wrong(run, halves):
 def test_a_model_that_is_not_counts_is_refused(run, fitted, model, command):
     run(f"fit train.csv -t churn --model {model} -o s")
     run(command, refusal="--model ande")
+
+
+def test_update_names_what_is_new(run, fitted):
+    assert "New" not in run("update m train.csv").err
+    fitted.assign(churn=fitted.churn.str[0], code="B2").to_csv("t.csv", index=False)
+    notes = run("update m t.csv").err
+    assert "New classes: 'n', 'y'." in notes
+    assert "New categories in 'code' ('B2')." in notes
+
+
+def test_a_default_model_lends_the_bins_that_it_counts_with(run, customers):
+    run("fit train.csv -t churn -o default")
+    run("fit train.csv -t churn --schema default -o m")
+    fine, lent = (load(name).schema_.columns[-1] for name in ("default", "m"))
+    assert 1 < lent.n_values < 6 < fine.n_values

@@ -20,8 +20,8 @@ def trial(run):
 @pytest.mark.parametrize("columns", ["-t outcome --ignore level", "-t level --ignore outcome"])
 def test_it_names_the_term_and_says_that_it_is_proven(run, trial, columns):
     lines = run(f"search trial.csv {columns} --permutations 19").out.splitlines()
-    assert lines[1].split() == ["coefficient", "support", "p-value", "term"]
-    assert lines[-2].split(None, 2)[2] == "0.05  diet = b XOR dose > 49.875"
+    assert " ".join(lines[1].split()) == "coefficient support if true if false p-value term"
+    assert lines[-2].split(None, 4)[4] == "0.05  diet = b XOR dose > 49.875"
     assert lines[-1] == "proven best"
 
 
@@ -31,6 +31,16 @@ def test_the_coefficient_is_the_covariance_with_the_term(run, trial):
     values = np.where(trial.outcome == "ill", -1, 1)
     assert term["columns"] == ["diet", "dose"]
     assert term["coefficient"] == pytest.approx(np.cov(values, trial.level, bias=True)[0, 1])
+
+
+@pytest.mark.parametrize("target", ["level", "outcome"])
+def test_it_gives_the_targets_mean_on_either_side(run, trial, target):
+    trial[["diet", target]].assign(w=trial.dose + 1).to_csv("t.csv", index=False)
+    (search,) = json.loads(run(f"search t.csv -t {target} --weight w --json").out)["searches"]
+    term, y = search["terms"][0], trial.level if target == "level" else trial.outcome == "well"
+    holds = trial.diet == term["term"].removeprefix("diet = ")
+    for side, rows in (("if_true", holds), ("if_false", ~holds)):
+        assert term[side] == pytest.approx(np.average(y[rows], weights=trial.dose[rows] + 1))
 
 
 def test_each_of_three_classes_has_its_turn(run, trial):

@@ -1,5 +1,6 @@
 import pickle
 import re
+import warnings
 
 import numpy as np
 import pandas as pd
@@ -74,11 +75,15 @@ def test_the_common_values_of_a_useful_identifier_are_kept():
     rng = np.random.default_rng(0)
     shop = np.where(rng.random(6000) < 0.7, rng.integers(0, 20, 6000), rng.integers(20, 9000, 6000))
     y = rng.random(6000) < expit(rng.normal(0, 3, 9000)[shop])
+    X, model = pd.DataFrame({"shop": shop.astype(str)}), InterplayClassifier()
     with pytest.warns(InterplayWarning, match="Pooled the rare values of 'shop'"):
-        loss = held_out_loss(
-            InterplayClassifier(), pd.DataFrame({"shop": shop.astype(str)}), y, 4000
-        )
+        loss = held_out_loss(model, X, y, 4000)
     assert loss < 0.8 * log_loss(y, np.full(len(y), y.mean()))
+    with warnings.catch_warnings(action="error"):
+        model.predict(X[4000:])
+        model.predict(X[:3] + "?")
+    with pytest.warns(InterplayWarning, match=r"not seen in training.*'shop' \(2,000\)"):
+        model.predict("0" + X[4000:])
 
 
 def test_many_small_additive_effects_do_not_lose_to_logistic_regression():
@@ -164,6 +169,7 @@ def test_a_noisy_parity_among_many_columns_is_found_when_nothing_else_is(model):
 
 
 @pytest.mark.parametrize("kind", ["all five", "survey", "by class", "lognormal"])
+@pytest.mark.filterwarnings("ignore:Weights are frequencies")
 def test_large_weights_do_not_pass_for_evidence(kind):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(5500, 5))

@@ -4,7 +4,7 @@ import pytest
 from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
-from interplay import AnDEClassifier, InputError, SpectralRegressor
+from interplay import AnDEClassifier, InputError, InterplayWarning, SpectralRegressor
 from interplay.evaluation import evaluate
 from interplay.evaluation.metrics import Outcomes
 from interplay.evaluation.splits import latest_rows, random_folds
@@ -107,7 +107,8 @@ def test_a_table_of_counts_scores_as_its_cases_do():
 def test_a_heavy_row_is_never_both_trained_and_tested_on():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 5)), rng.integers(0, 2, 300)
-    result = evaluate(AnDEClassifier(3, numeric="quantile"), X, y, sample_weight=[50] * 300)
+    with pytest.warns(InterplayWarning, match="counts as many cases"):
+        result = evaluate(AnDEClassifier(3, numeric="quantile"), X, y, sample_weight=[50] * 300)
     assert result.scores["AnDEClassifier"]["accuracy"] < 0.6
 
 
@@ -136,3 +137,10 @@ def test_a_sparse_table_of_counts_scores_as_its_cases_do():
     accuracies = [result.scores["AnDEClassifier"]["accuracy"] for result in (spelled, tallied)]
     assert accuracies[0] > 0.7
     assert accuracies[1] == pytest.approx(accuracies[0], abs=0.03)
+
+
+def test_iso_text_orders_rows_as_its_dates_do():
+    days = pd.Series(pd.date_range("2024-01-01", periods=50)).sample(frac=1, random_state=0)
+    by_text, by_date = (latest_rows(t, np.ones(50), 0.2) for t in (days.astype(str), days))
+    assert by_text.tested.sum() == 10
+    assert by_text.tested.tolist() == by_date.tested.tolist()

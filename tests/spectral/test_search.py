@@ -103,7 +103,7 @@ def test_p_values_on_noise_are_about_uniform():
         ([[0, 1]], [np.inf], {}, "(?i)infinit"),
         ([[0, 1]], [1], {"basis": "nand"}, "basis must be"),
         ([[0, 1]], [1], {"basis": "and", "method": "decode"}, "needs basis='xor'"),
-        ([[0, 1]], [1], {"min_order": 3}, "has 2 columns"),
+        ([[0, 1]], [1], {"min_order": 3}, "are 2 inputs"),
     ],
 )
 def test_bad_input_is_named(X, y, settings, cause):

@@ -3,6 +3,7 @@ import json
 import zipfile
 
 import numpy as np
+import pandas as pd
 import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression
@@ -119,3 +120,17 @@ def test_a_file_cut_short_is_refused(saved):
 def test_a_damaged_model_is_refused_or_works(tmp_path):
     case = fuzz.make_case("model", tmp_path)
     assert {fuzz.run_case(case, seed, tmp_path) for seed in range(400)} == {"read", "refused"}
+
+
+def test_an_index_or_a_generator_among_the_settings_is_saved_in_plain_form(tmp_path):
+    names = pd.Index(X.column_names[:1])
+    model = AnDEClassifier(categorical=names, random_state=np.random.RandomState(0)).fit(X, Y)
+    save(model, tmp_path / "m")
+    loaded = load(tmp_path / "m")
+    assert loaded.categorical == list(names)
+    assert loaded.random_state == model.random_state.randint(2**31)
+
+
+def test_columns_in_another_order_are_an_input_error(saved):
+    with pytest.raises(InputError, match="feature names should match"):
+        load(saved).predict(X.select(X.column_names[::-1]))

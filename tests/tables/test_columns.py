@@ -1,4 +1,4 @@
-from datetime import datetime
+from datetime import datetime, time
 
 import pytest
 
@@ -137,3 +137,10 @@ def test_dates_that_read_both_ways_need_the_option(column):
 def test_a_day_that_does_not_exist_is_located(column):
     with pytest.raises(InputError, match="line 4: '2025-02-30' in column 'x' is not a date"):
         column(["2025-01-30", "2025-01-31", "2025-02-30"])
+
+
+def test_many_times_of_day_are_times_and_lookalikes_stay_categories(column):
+    hours = range(8, 20)
+    assert column([f"{h}:05" for h in hours] + ["NA"]) == [*(time(h, 5) for h in hours), None]
+    for cells in (["9:00", "10:00"], [f"{m}:05" for m in range(20, 40)]):
+        assert column(cells) == cells

@@ -157,7 +157,7 @@ def test_what_was_detected_is_said_in_one_line(tmp_path):
         (CLEAN + "no,Ulm,1.5,\n", "line 5, has 4 cells where 3"),
         (f"{HEADER}\nno,Ulm\n{ROWS}", "line 2, has 2 cells where 3"),
         ("1,2\n1,2,3\n4,5,6\n7,8,9\n", "line 2, has 3 cells where 2"),
-        ("a,b,c\nr1,x,y,z\nr2,u,v,w\n", "line 2, has 4 cells where 3"),
+        ("a,b,c\nr1,x,y,z\nr2,u,v,w\n", "line 2, has 4 cells where 3.*as from R"),
         ('a,b\n"x\ny",1\n\nz\n', "line 5, has 1 cell where 2"),
         (CLEAN + 'no,Ulm,"1.5\n', "line 5, opens a quote"),
         (CLEAN + 'no,"Ulm,1.5\nno,"Bonn,1.6\n', "line 5, opens a quote"),

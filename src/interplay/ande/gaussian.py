@@ -34,7 +34,7 @@ def read_numbers(frame: Frame, schema: Schema) -> Floats:
     numeric = [(j, c) for j, c in enumerate(schema.columns) if isinstance(c, NumericColumn)]
     numbers = np.empty((frame.shape[0], len(numeric)))
     for position, (index, column) in enumerate(numeric):
-        values = as_numbers(frame.column(index), column.name, is_date=column.is_date).values
+        values = as_numbers(frame.column(index), column.name, column.unit).values
         exact = values.astype(object) if values.dtype.kind != "f" else values
         numbers[:, position] = exact - _origin(column)
     numbers[~(np.abs(numbers) < 1e100)] = np.nan

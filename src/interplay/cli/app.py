@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import cache
 from importlib import import_module
 from typing import Annotated, NoReturn
 
@@ -38,7 +39,8 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit."""
     with warnings.catch_warnings(), _termination_as_exit():
         warnings.simplefilter("default", InterplayWarning)
-        warnings.showwarning = lambda message, *_, **__: note(f"note: {message}")
+        note_once = cache(note)  # Each fold of an evaluation may say the same.
+        warnings.showwarning = lambda message, *_, **__: note_once(f"note: {message}")
         sys.exit(_run(sys.argv[1:] if arguments is None else arguments))
 
 

@@ -10,12 +10,13 @@ import pyarrow.compute as pc
 
 from interplay.cli.terminal import note
 from interplay.encoding.targets import MAX_CLASSES
-from interplay.runtime.errors import InputError, listing, require
+from interplay.runtime.errors import InputError, listing, require, warn
 from interplay.tables.labelled import LabelledRows, Labeller
 from interplay.tables.options import Kind, ReadOptions
 from interplay.tables.reader import TableReader
 
 _MOST_WHOLE_CLASSES = 20
+_FEW_CLASSES = 5
 _FEW_ROWS = 20
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|index|uuid))$|[a-z](Id|ID)$")
 
@@ -85,7 +86,15 @@ def is_quantity(y: pa.ChunkedArray) -> bool:
     """Tell whether a target is a number to regress on, rather than codes for a few classes."""
     if not _is_number(y):
         return False
-    return not _is_whole(y) or _distinct(y) > _MOST_WHOLE_CLASSES
+    return not _is_whole(y) or _distinct(y) > min(_MOST_WHOLE_CLASSES, max(10, len(y) / 2))
+
+
+def point_out_scale(y: pa.ChunkedArray, name: str) -> None:
+    """Say that whole numbers are taken for classes, where they could well be a quantity."""
+    if _is_number(y) and (distinct := _distinct(y)) > _FEW_CLASSES:
+        warn(
+            f"{name!r} is read as {distinct} classes. To predict a number, pass --numeric {name!r}"
+        )
 
 
 def check_varies(values: Sequence[object], name: str) -> None:
@@ -120,10 +129,13 @@ def check_classes(y: pa.ChunkedArray, name: str) -> None:
             f"number, or --categorical {name!r} if they are labels."
         )
     distinct = _distinct(y)
+    likeness, remedy = "an identifier", "Choose another --target"
+    if _is_number(y):
+        likeness, remedy = "a quantity", "Use --model spectral to predict a number"
     require(
         len(y) < _FEW_ROWS or distinct <= max(len(y) / 2, _FEW_ROWS - 1),
-        f"Column {name!r} looks like an identifier, not a class: it has {distinct:,} values in "
-        f"{len(y):,} rows. Choose another --target.",
+        f"Column {name!r} looks like {likeness}, not a class: it has {distinct:,} values in "
+        f"{len(y):,} rows. {remedy}.",
     )
     require(
         distinct <= MAX_CLASSES,

@@ -2,14 +2,20 @@
 
 import ast
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
 import interplay
-from interplay.cli.inputs import check_classes, check_target, check_varies, is_quantity
+from interplay.cli.inputs import (
+    check_classes,
+    check_target,
+    check_varies,
+    is_quantity,
+    point_out_scale,
+)
 from interplay.cli.terminal import note
 from interplay.runtime.errors import check_integer, listing, require
 from interplay.scaling.counting import counts_rows
@@ -47,7 +53,11 @@ class Request:
         if schema is None:
             return cls(family, settings, None, numeric)
         stored = read_model(schema)
-        donor = Expectation(stored.estimator.schema_, stored.recipe)
+        shared = stored.estimator.schema_
+        if family == "ande" and isinstance(stored.estimator, interplay.InterplayClassifier):
+            # Its own bins are far too fine to count with.
+            shared = replace(stored.estimator._ensemble.counted.tally.schema, parents=None)
+        donor = Expectation(shared, stored.recipe)
         return cls(family, {**settings, "schema": donor.schema}, donor, numeric)
 
     def open(self, data: str, reading: ReadOptions, target: str) -> TableReader:
@@ -96,6 +106,8 @@ class Request:
         name = regressor if regressor and (is_declared or is_quantity(y)) else classifier
         if name == classifier:
             check_classes(y, target)
+            if regressor:
+                point_out_scale(y, target)
         estimator = getattr(interplay, name)(n_jobs=-1)
         known = estimator.get_params(deep=False)
         for setting in self.settings:

@@ -48,9 +48,9 @@ def predict(
 
     check_integer("--reasons", reasons, 0)
     stored = open_model(model)
-    costs = dict(_read_cost(text, stored.estimator.schema_.classes) for text in cost or ())
-    answers = Answers(stored.estimator, reasons, costs)
     expectation = Expectation(stored.estimator.schema_, stored.recipe)
+    costs = dict(_read_cost(text, expectation.labels) for text in cost or ())
+    answers = Answers(stored.estimator, reasons, costs, expectation.labels)
     output = None if output == Path("-") else output
     with expectation.open(data, reading) as reader:
         if output is not None:
@@ -70,6 +70,8 @@ def _read_cost(text: str, classes: Sequence[object]) -> tuple[tuple[object, obje
     """
     require(classes, "--cost is for classes; this model predicts a number.")
     labels, (outcome, _, amount) = {str(label): label for label in classes}, text.rpartition("=")
+    if {name.lower() for name in labels} == {"false", "true"} and len(labels) == 2:
+        labels, outcome = {name.lower(): label for name, label in labels.items()}, outcome.lower()
     pairs = [
         (labels[outcome[:at].strip()], labels[outcome[at + 1 :].strip()])
         for at, character in enumerate(outcome)

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from interplay.cli.models import open_counts
 from interplay.cli.terminal import note
-from interplay.runtime.errors import require
+from interplay.encoding.columns import CategoricalColumn
+from interplay.encoding.schema import Schema
+from interplay.runtime.errors import listing, require
 from interplay.scaling.matching import Expectation
 from interplay.scaling.streaming import with_progress
 from interplay.storage.model_file import locked, write_model
@@ -42,4 +44,18 @@ def revise(
             note(reader.describe(n_rows, labeller.converter))
             labeller.report_unlabelled(n_rows, n_labelled, reader.name)
         write_model(stored, output)
+    _note_growth(expectation.schema, stored.estimator.schema_)
     note(f"{done} {n_labelled:,} row{'s' * (n_labelled > 1)}. Saved {output}")
+
+
+def _note_growth(old: Schema, new: Schema) -> None:
+    """Name what joined the model, since another spelling of a known label would do so too."""
+    if classes := [repr(label) for label in new.classes if label not in old.classes]:
+        note(f"note: New classes: {listing(classes)}.")
+    grown = [
+        f"{after.name!r} ({listing(map(repr, after.values[before.n_values :]), 3)})"
+        for before, after in zip(old.columns, new.columns, strict=True)
+        if isinstance(after, CategoricalColumn) and after.n_values > before.n_values
+    ]
+    if grown:
+        note(f"note: New categories in {listing(grown)}.")

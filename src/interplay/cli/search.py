@@ -1,7 +1,7 @@
 """``interplay search``."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Option
@@ -23,6 +23,15 @@ _Method = Literal[
     "auto", "best_first", "branch_and_bound", "beam", "transform", "enumerate", "decode"
 ]
 _MOST_CLASSES = 20
+
+
+@dataclass(frozen=True)
+class _Target:
+    """A number, or a class as +1 and the rest as -1."""
+
+    name: str
+    y: "Floats"
+    is_class: bool = True
 
 
 @options.reads_tables
@@ -62,6 +71,7 @@ def search(
 
     A coefficient is the mean of the centred target times the term, which is -1 where it holds and
     +1 elsewhere. A class counts as +1 and the rest as -1; of three or more, each has its turn.
+    "If true" and "if false" give the target's mean, or the class's share, on either side.
     """
     from interplay.cli.inputs import read_examples
     from interplay.runtime.budgets import Deadline
@@ -84,16 +94,17 @@ def search(
     binarizer, inputs = _binarise(examples, thresholds, declared)
     note(f"Searching {inputs.shape[1]:,} Boolean inputs from {examples.X.num_columns:,} columns.")
     reports = []
-    for name, y in targets.items():
+    for goal in targets:
         result = find_coefficients(
-            inputs, y, basis=basis, top=top, threshold=threshold, center=True,
+            inputs, goal.y, basis=basis, top=top, threshold=threshold, center=True,
             min_order=min_order, max_order=max_order, method=method, sample_weight=examples.weights,
             permutations=permutations, time_limit=time_limit and time_limit / len(targets),
             max_memory=max_memory, n_jobs=-1, random_state=seed,
         )  # fmt: skip
-        reports.append(_report(name, result, binarizer, max_order))
+        terms = [_describe(term, binarizer) | _means(term, goal, examples) for term in result.terms]
+        reports.append(_report(goal.name, result, terms, max_order))
         if not as_json:
-            _print_report(reports[-1], is_first=len(reports) == 1)
+            _print_report(reports[-1], goal, is_first=len(reports) == 1)
     if as_json:
         say_json({"basis": basis, "inputs": inputs.shape[1], "searches": reports})
 
@@ -112,8 +123,8 @@ def _without_identifiers(examples: "LoadedTable", kept: Sequence[str]) -> "Loade
 
 def _targets(
     examples: "LoadedTable", name: str, positive: str | None, is_numeric: bool
-) -> dict[str, "Floats"]:
-    """Give the real-valued targets to search, by their descriptions."""
+) -> list[_Target]:
+    """Give the number, or else each class to set against the rest."""
     import numpy as np
     import pyarrow as pa
 
@@ -122,11 +133,12 @@ def _targets(
     y = examples.y
     is_number = y.dtype.kind in "iuf"
     if positive is None and (is_numeric or (is_number and is_quantity(pa.chunked_array([y])))):
-        return {name: y.astype(np.float64)}
+        return [_Target(name, y.astype(np.float64), is_class=False)]
     labels = {
         f"{label:.15g}" if is_number else str(label): label for label in np.unique(y).tolist()
     }
     if positive is not None:
+        positive = positive.capitalize() if y.dtype == bool else positive
         require(
             positive in labels,
             f"--positive must be one of {listing(labels, 10)}; got {positive!r}.",
@@ -137,7 +149,7 @@ def _targets(
         f"Column {name!r} has {len(labels):,} classes. Name one with --positive.",
     )
     searched = list(labels.items())[len(labels) == 2 :]
-    return {f"{name} = {text}": np.where(y == label, 1.0, -1.0) for text, label in searched}
+    return [_Target(f"{name} = {text}", 2.0 * (y == label) - 1) for text, label in searched]
 
 
 def _binarise(
@@ -158,12 +170,12 @@ def _binarise(
 
 
 def _report(
-    target: str, result: "SearchResult", binarizer: "Binarizer", max_order: int | None
+    target: str, result: "SearchResult", terms: list[dict[str, Any]], max_order: int | None
 ) -> dict[str, Any]:
     limit = f" up to order {max_order}" if max_order and result.optimal else ""
     return {
         "target": target,
-        "terms": [_describe(term, binarizer) for term in result.terms],
+        "terms": terms,
         "optimal": result.optimal,
         "upper_bound": result.upper_bound,
         "verdict": result.verdict + limit,
@@ -182,14 +194,29 @@ def _describe(term: "Term", binarizer: "Binarizer") -> dict[str, Any]:
     }
 
 
-def _print_report(report: dict[str, Any], is_first: bool) -> None:
+def _means(term: "Term", target: _Target, examples: "LoadedTable") -> dict[str, float | None]:
+    """Give the target's mean where the term holds and where it does not, from its coefficient."""
+    import numpy as np
+
+    mean, excess = np.average(target.y, weights=examples.weights), -term.coefficient / 2
+    if target.is_class:
+        mean, excess = (mean + 1) / 2, excess / 2
+    sides = {"if_true": (excess, term.support), "if_false": (-excess, 1 - term.support)}
+    return {
+        side: float(mean + total / share) if share > 1e-12 else None
+        for side, (total, share) in sides.items()
+    }
+
+
+def _print_report(report: dict[str, Any], target: _Target, is_first: bool) -> None:
     if not is_first:
         say()
     say(f"target: {report['target']}")
-    formats = {"coefficient": "+.4g", "support": ".1%", "p_value": ".3g", "term": ""}
+    means = dict.fromkeys(("if_true", "if_false"), "z.1%" if target.is_class else ".4g")
+    formats = {"coefficient": "+.4g", "support": ".1%", **means, "p_value": ".3g", "term": ""}
     if terms := report["terms"]:
-        shown = [key for key in formats if terms[0][key] is not None]
-        rows = [[format(term[key], formats[key]) for key in shown] for term in terms]
-        header = [key.replace("_", "-") for key in shown]
+        shown = [key for key in formats if any(term[key] is not None for term in terms)]
+        rows = [["-" if t[k] is None else format(t[k], formats[k]) for k in shown] for t in terms]
+        header = [key.replace("p_", "p-").replace("_", " ") for key in shown]
         say_table(header, rows, right=header[:-1])
     say(report["verdict"] if terms or not report["optimal"] else "proven: no term qualifies")

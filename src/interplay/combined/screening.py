@@ -56,7 +56,8 @@ def _screen_categories(column: CategoricalColumn, codes: Array, rows: Rows) -> C
     kept = np.flatnonzero(totals[:-1] >= next(enough, 0))
     if len(kept) >= n_seen:
         return column
-    return replace(column, values=tuple(column.values[code] for code in kept), pooled=True)
+    values, share = tuple(column.values[code] for code in kept), 1 - totals[kept].sum() / n_rows
+    return replace(column, values=values, pooled=True, pooled_share=float(share))
 
 
 def _held_out_gains(codes: Array, totals: Array, rows: Rows) -> tuple[Floats, Floats]:

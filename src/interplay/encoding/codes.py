@@ -141,7 +141,6 @@ class Encoder:
         lookups = [_number_lookup(column) for column in columns]
         self.takes_numbers = np.array([lookup is not None for lookup in lookups])
         self.is_binned = np.array([isinstance(column, NumericColumn) for column in columns])
-        self.is_pooled = np.array([getattr(column, "pooled", False) for column in columns])
         self.first_code = np.append(0, np.cumsum(self.n_values + 1))
         pairs = [pair for lookup in lookups for pair in lookup or ()]
         self.keys = np.array([key for key, _ in pairs], np.float64)
@@ -159,7 +158,12 @@ class Encoder:
             codes, unknown = encode(frame.matrix, threads)
         else:
             codes, unknown = self._encode_columns(frame, threads)
-        unknown[self.is_pooled] = 0
+        for index in np.flatnonzero(unknown):
+            column = self.columns[index]
+            if isinstance(column, CategoricalColumn) and column.expects(
+                unknown[index], codes.n_rows
+            ):
+                unknown[index] = 0
         if not quiet and unknown.any():
             found = (f"{self.columns[j].name!r} ({unknown[j]:,})" for j in np.flatnonzero(unknown))
             warn(f"Values not seen in training are treated as missing, in {listing(found, 10)}.")
@@ -240,12 +244,12 @@ class Encoder:
     def _encode_column(self, index: int, raw: RawColumn) -> tuple[Array, int]:
         column = self.columns[index]
         if isinstance(column, NumericColumn):
-            raw = as_numbers(raw, column.name, is_date=column.is_date)
+            raw = as_numbers(raw, column.name, column.unit)
             if raw.values.dtype.kind != "f":
                 return _bin_large_integers(raw.values, column.edges), 0
         if isinstance(raw, Numbers) and (
             isinstance(column, NumericColumn)
-            or (self.takes_numbers[index] and raw.values.dtype.kind == "f" and not raw.is_date)
+            or (self.takes_numbers[index] and raw.values.dtype.kind == "f" and raw.unit == "number")
         ):
             codes, unknown = self._encode_runs(raw.values, np.array([0, len(raw.values)]), index)
             return codes, int(unknown[0])

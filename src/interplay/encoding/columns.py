@@ -10,7 +10,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import Self, TypeAlias
 
-from interplay.encoding.raw import Value, format_date
+from interplay.encoding.raw import Value
+from interplay.encoding.units import Unit, format_moment
 from interplay.runtime.errors import listing, require
 
 
@@ -18,12 +19,14 @@ from interplay.runtime.errors import listing, require
 class CategoricalColumn:
     """A column whose values are unordered. New values join at the end, so codes never move.
 
-    A `pooled` column takes no new values: all others share the missing code, without a warning.
+    A `pooled` column takes no new values: all others share the missing code. In training, they
+    had `pooled_share` of the rows.
     """
 
     name: str
     values: tuple[Value, ...]
     pooled: bool = False
+    pooled_share: float = 1.0
 
     @property
     def n_values(self) -> int:
@@ -53,6 +56,12 @@ class CategoricalColumn:
             return self
         new = tuple(value for value in values if self.code_of(value) < 0)
         return replace(self, values=self.values + new) if new else self
+
+    def expects(self, n_unknown: int, n_rows: int) -> bool:
+        """Tell whether so many unknown values are no surprise, given those pooled in training."""
+        share = self.pooled_share
+        limit = min(2 * share + 0.1, (1 + share) / 2) * n_rows + math.sqrt(n_rows)
+        return self.pooled and n_unknown <= limit
 
     def label(self, code: int) -> str:
         """Name a code as the user would."""
@@ -99,12 +108,12 @@ class CategoricalColumn:
 class NumericColumn:
     """A column cut into bins: code i holds ``edges[i - 1] < x <= edges[i]``.
 
-    Edges of dates are seconds since 1970. They are integers only where floats would be too coarse.
+    Edges of dates and times are seconds. They are integers only where floats would be too coarse.
     """
 
     name: str
     edges: tuple[int | float, ...]
-    is_date: bool = False
+    unit: Unit = "number"
 
     @property
     def n_values(self) -> int:
@@ -143,21 +152,20 @@ class NumericColumn:
 
     def describe(self) -> str:
         """Say in a few words how the column is treated."""
-        kind = "date" if self.is_date else "number"
         if not self.edges:
-            return f"{kind}, no useful cut"
-        return f"{kind}, {self.n_values} bins cut at {listing(self._edge_texts, 4)}"
+            return f"{self.unit}, no useful cut"
+        return f"{self.unit}, {self.n_values} bins cut at {listing(self._edge_texts, 4)}"
 
     def check(self) -> None:
         """Refuse a column that no fit could have produced."""
-        limit = 1e15 if self.is_date else math.inf
+        limit = math.inf if self.unit == "number" else 1e15
         rising = all(low < high for low, high in pairwise((-limit, *self.edges, limit)))
         require(rising, f"The bin edges of column {self.name!r} do not rise.")
 
     @cached_property
     def _edge_texts(self) -> list[str]:
-        if self.is_date:
-            return [format_date(edge) for edge in self.edges]
+        if self.unit != "number":
+            return [format_moment(edge, self.unit) for edge in self.edges]
         for digits in range(7, 17):
             texts = [str(e) if isinstance(e, int) else f"{e:.{digits}g}" for e in self.edges]
             if len(set(texts)) == len(texts):

@@ -14,7 +14,7 @@ from interplay.encoding.frame import Frame, read_frame
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
-from interplay.runtime.errors import require
+from interplay.runtime.errors import InputError, require
 from interplay.runtime.threads import thread_count
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
@@ -79,11 +79,12 @@ class TableEstimator(BaseEstimator):
         self._check_fitted()
         frame = read_frame(X, self._threads)
         names = self.schema_.names if self.schema_.named else None
-        if not isinstance(X, Frame) and (frame.names, frame.shape[1]) != (
-            names,
-            self.n_features_in_,
-        ):
-            validate_data(self, X, reset=False, skip_check_array=True)
+        is_alike = frame.names == names and frame.shape[1] == self.n_features_in_
+        if not is_alike and not isinstance(X, Frame):
+            try:
+                validate_data(self, X, reset=False, skip_check_array=True)
+            except ValueError as error:
+                raise InputError(str(error)) from None
         return frame
 
     def _read_examples(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Examples:

@@ -36,7 +36,7 @@ def is_serial(column: Column, index: int, frame: Frame, n_rows: float) -> bool:
     if not n_rows / 2 < column.edges[-1] - column.edges[0] < 3 * n_rows:
         return False
     raw = frame.column(index)
-    if not isinstance(raw, Numbers) or raw.is_date or (raw.values % 1 != 0).any():
+    if not isinstance(raw, Numbers) or raw.unit != "number" or (raw.values % 1 != 0).any():
         return False
     return len(np.unique(raw.values)) >= n_rows
 

@@ -10,6 +10,7 @@ from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.cuts import Binning, choose_edges
 from interplay.encoding.frame import THREADED_ROWS, Frame, MatrixFrame, SparseFrame
 from interplay.encoding.raw import Labels, Numbers, Value, as_numbers, plain_number
+from interplay.encoding.units import Unit, iso_unit
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.errors import InputError, listing, require
 from interplay.runtime.jit import kernel
@@ -41,12 +42,14 @@ def infer_columns(
         if byte_values and _are_categories(byte_values[index], choice):
             return CategoricalColumn(name, tuple(byte_values[index].tolist()))
         raw, row_classes, row_weights = reader.read(index)
+        if isinstance(raw, Labels) and not choice and (unit := _unit_of_text(raw)):
+            raw = as_numbers(raw, name, unit)
         # Text that is merely left off a list stays categorical; a mapping can make it numeric.
         text_is_numeric = choice is False and isinstance(categorical, Mapping)
         if choice or (isinstance(raw, Labels) and not text_is_numeric):
             return CategoricalColumn(name, tuple(raw.as_labels().value_set()))
         if isinstance(raw, Labels):
-            raw = as_numbers(raw, name, is_date=False)
+            raw = as_numbers(raw, name)
         return _infer_numbers(name, raw, row_classes, row_weights, choice, binning)
 
     return tuple(
@@ -65,7 +68,7 @@ def extend_columns(columns: tuple[Column, ...], frame: Frame, threads: int) -> t
             stored = frame.stored(index)[1]
             return _distinct_values(np.append(stored, np.zeros(int(len(stored) < frame.shape[0]))))
         raw = frame.column(index)
-        if isinstance(raw, Numbers) and not raw.is_date:
+        if isinstance(raw, Numbers) and raw.unit == "number":
             return _distinct_values(raw.values)
         return raw.as_labels().value_set()
 
@@ -100,6 +103,13 @@ class _ColumnReader:
         )
 
 
+def _unit_of_text(raw: Labels) -> Unit | None:
+    """Recognise dates or times that a frame holds as text. A few serve as well as categories."""
+    if not raw.is_untyped or len(raw.levels) <= MAX_WHOLE_CATEGORIES:
+        return None
+    return iso_unit(raw.levels)
+
+
 def _infer_numbers(
     name: str,
     raw: Numbers,
@@ -114,10 +124,10 @@ def _infer_numbers(
         classes = None if classes is None else classes[known]
         weights = None if weights is None else weights[known]
     distinct = _sorted_distinct(values)
-    if not raw.is_date and _are_categories(distinct, choice):
+    if raw.unit == "number" and _are_categories(distinct, choice):
         return CategoricalColumn(name, tuple(map(plain_number, distinct.tolist())))
     edges = choose_edges(values, distinct, classes, weights, binning)
-    return NumericColumn(name, edges, raw.is_date)
+    return NumericColumn(name, edges, raw.unit)
 
 
 def _are_categories(distinct: Array, choice: bool | None) -> bool:

@@ -2,6 +2,7 @@
 
 import datetime
 from dataclasses import dataclass, replace
+from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self, TypeAlias
 
@@ -9,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from interplay.encoding.units import PLURALS, Unit, format_moment, parse
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import InputError
 
@@ -19,13 +21,10 @@ _EXACT_IN_FLOAT = 2**53
 
 @dataclass(frozen=True)
 class Numbers:
-    """Numeric cells: floats with NaN for missing, or integers too large for floats to tell apart.
-
-    Dates are seconds since 1970, in UTC.
-    """
+    """Floats with NaN for missing, or integers that are too large for floats to tell apart."""
 
     values: Array
-    is_date: bool = False
+    unit: Unit = "number"
 
     def take(self, rows: Array | slice) -> Self:
         """Keep some rows."""
@@ -37,7 +36,7 @@ class Numbers:
         distinct, inverse = np.unique(self.values[known], return_inverse=True)
         indices = np.full(len(known), -1, np.int32)
         indices[known] = inverse
-        name = format_date if self.is_date else plain_number
+        name = plain_number if self.unit == "number" else partial(format_moment, unit=self.unit)
         return Labels(indices, [name(number) for number in distinct.tolist()])
 
 
@@ -45,12 +44,14 @@ class Numbers:
 class Labels:
     """Categorical cells as indices into `levels`, with -1 for missing.
 
-    Levels count as values of the column, even where no row has them, only if `declared`.
+    Levels count as values of the column, even where no row has them, only if `declared`. If the
+    table held plain text, and so `is_untyped`, they may yet turn out to be dates.
     """
 
     indices: Integers
     levels: list[Value]
     declared: bool = False
+    is_untyped: bool = False
 
     def take(self, rows: Array | slice) -> Self:
         """Keep some rows."""
@@ -84,11 +85,6 @@ def plain_number(number: float) -> Value:
     return int(number) if isinstance(number, float) and number.is_integer() else number
 
 
-def format_date(seconds: float) -> str:
-    """Write seconds since 1970 as an ISO date, with the time unless it is midnight."""
-    return str(np.datetime64(round(seconds), "s")).removesuffix("T00:00:00")
-
-
 def from_numpy(cells: Array) -> RawColumn:
     """Read a one-dimensional array of any dtype."""
     kind = cells.dtype.kind
@@ -101,7 +97,7 @@ def from_numpy(cells: Array) -> RawColumn:
     if kind in "iuf":
         return Numbers(np.ascontiguousarray(cells, np.float64))
     if kind in "mM":
-        return Numbers(_seconds(cells), is_date=kind == "M")
+        return Numbers(_seconds(cells), "date" if kind == "M" else "number")
     try:
         return from_arrow(pa.array(cells, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError, ValueError):  # Cells of mixed types.
@@ -116,12 +112,17 @@ def from_arrow(cells: Any) -> RawColumn:
     if types.is_string_view(kind):
         return from_arrow(cells.cast(pa.large_string()))
     if types.is_string(kind) or types.is_large_string(kind) or types.is_boolean(kind):
-        return replace(_from_dictionary(pc.dictionary_encode(cells)), declared=False)
+        return replace(
+            _from_dictionary(pc.dictionary_encode(cells)), declared=False, is_untyped=True
+        )
+    if types.is_time(kind):
+        ticks = cells.cast(pa.time64("us"), safe=False).cast(pa.int64())
+        return Numbers(ticks.to_numpy(zero_copy_only=False) / 1e6, "time")
     if types.is_decimal(kind) or types.is_null(kind):
         return from_arrow(cells.cast(pa.float64()))
     if types.is_integer(kind) and cells.null_count:
         return _from_nullable_integers(cells)
-    if types.is_primitive(kind) and not (types.is_time(kind) or types.is_interval(kind)):
+    if types.is_primitive(kind) and not types.is_interval(kind):
         return from_numpy(cells.to_numpy(zero_copy_only=False))
     return from_objects(cells.to_pylist())
 
@@ -142,33 +143,28 @@ def from_objects(cells: list[Any]) -> RawColumn:
         return Numbers(np.array(values, np.float64))
     index: dict[Value, int] = {}
     indices = [-1 if value is None else index.setdefault(value, len(index)) for value in values]
-    return Labels(np.array(indices, np.int32), list(index))
+    return Labels(np.array(indices, np.int32), list(index), is_untyped=True)
 
 
-def as_numbers(column: RawColumn, name: str, *, is_date: bool) -> Numbers:
+def as_numbers(column: RawColumn, name: str, unit: Unit = "number") -> Numbers:
     """Read a column that has to be numeric, parsing its text or refusing by row."""
     if isinstance(column, Numbers):
-        if column.is_date != is_date and not np.isnan(column.values).all():
-            found, wanted = ("numbers", "dates") if is_date else ("dates", "numbers")
+        if column.unit != unit and not np.isnan(column.values).all():
+            found, wanted = PLURALS[column.unit], PLURALS[unit]
             raise InputError(f"Column {name!r} holds {found}, but it held {wanted} in training.")
         return column
     parsed = np.full(len(column.levels) + 1, np.nan)
     for index in np.unique(column.indices[column.indices >= 0]):
         level = column.levels[index]
         try:
-            parsed[index] = _parse_date(str(level)) if is_date else float(level)
+            parsed[index] = float(level) if unit == "number" else parse(str(level), unit)
         except ValueError:
             row = int(np.argmax(column.indices == index))
-            wanted = "ISO dates" if is_date else "numbers"
+            wanted = "ISO " * (unit != "number") + PLURALS[unit]
             raise InputError(
                 f"Column {name!r} should hold {wanted}, but has {level!r} at row index {row}."
             ) from None
-    return Numbers(parsed[column.indices], is_date)
-
-
-def _parse_date(text: str) -> float:
-    moment = datetime.datetime.fromisoformat(text)
-    return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
+    return Numbers(parsed[column.indices], unit)
 
 
 def _seconds(cells: Array) -> Floats:
@@ -200,5 +196,5 @@ def _as_value(cell: object) -> Value | None:
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # pandas, without importing it
         return None
     if isinstance(cell, datetime.date):
-        return format_date(_parse_date(cell.isoformat()))
+        return format_moment(parse(cell.isoformat(), "date"), "date")
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)

@@ -108,8 +108,8 @@ class Schema(Record):
         if isinstance(column, CategoricalColumn) and isinstance(raw, Labels):
             values = np.array([*column.values, np.nan], float)
             return np.asarray(values[[*map(column.code_of, raw.levels), -1]][raw.indices])
-        is_date = getattr(column, "is_date", False)
-        return as_numbers(raw, column.name, is_date=is_date).values.astype(float)
+        unit = column.unit if isinstance(column, NumericColumn) else "number"
+        return as_numbers(raw, column.name, unit).values.astype(float)
 
     def extended(self, examples: Examples, threads: int = 1) -> Self:
         """Add the categories and classes that these rows bring."""
@@ -243,5 +243,5 @@ def read_binning(numeric: str, max_bins: int | None) -> Binning:
 
 def _alike(ours: Column, theirs: Column) -> bool:
     if isinstance(ours, NumericColumn) and isinstance(theirs, NumericColumn):
-        return (ours.edges, ours.is_date) == (theirs.edges, theirs.is_date)
+        return (ours.edges, ours.unit) == (theirs.edges, theirs.unit)
     return type(ours) is type(theirs)

@@ -13,6 +13,7 @@ from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorL
 from interplay.runtime.errors import InputError, require, warn
 
 MAX_CLASSES = 10_000
+_HEAVY = 20
 
 
 @dataclass(frozen=True)
@@ -68,8 +69,8 @@ class Examples:
         """Give the target as real numbers, or refuse."""
         if self.target is None:
             raise InputError(_NO_TARGET)
-        is_date = isinstance(self.target, Numbers) and self.target.is_date
-        values = as_numbers(self.target, "y", is_date=is_date).values.astype(np.float64)
+        unit = self.target.unit if isinstance(self.target, Numbers) else "number"
+        values = as_numbers(self.target, "y", unit).values.astype(np.float64)
         require(np.isfinite(values).all(), "Input y contains NaN or infinity.")
         return values
 
@@ -95,7 +96,7 @@ def read_target(y: VectorLike, n_rows: int | None = None) -> RawColumn:
             f"Input y contains NaN: {absent.sum():,} of {len(y):,} labels are missing, the first "
             f"at row index {absent.argmax()}. Drop those rows."
         )
-    if isinstance(target, Numbers) and not target.is_date:
+    if isinstance(target, Numbers) and target.unit == "number":
         require(np.isfinite(target.values).all(), "Input y contains infinity.")
         if (target.values % 1 == 0).all():
             return target.as_labels()
@@ -130,9 +131,19 @@ def read_weights(sample_weight: VectorLike, n_rows: int) -> Floats | None:
             f"sample_weight must be finite and not negative; row index {row} has {weights[row]}."
         )
     require(weights.any(), "Every sample weight is zero; at least one must be above zero.")
-    if n_rows > 10 and np.isclose(weights.sum(), 1):
-        warn("Weights are frequencies, and these add up to one row. Scale them to average 1.")
+    _warn_of_scale(weights)
     return weights
+
+
+def _warn_of_scale(weights: Floats) -> None:
+    """Point out weights that are unlikely to be frequencies; a long tally has small counts too."""
+    if len(weights) > 10 and np.isclose(weights.sum(), 1):
+        warn("Weights are frequencies, and these add up to one row. Scale them to average 1.")
+    elif len(weights) > 100 and np.mean(weights > _HEAVY) > 0.9:
+        warn(
+            "Weights are frequencies, so each of these rows counts as many cases. If they are "
+            "survey or importance weights, scale them to average 1."
+        )
 
 
 def merge_classes(*groups: tuple[Value, ...] | list[Value]) -> tuple[Value, ...]:

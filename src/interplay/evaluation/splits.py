@@ -7,7 +7,8 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from interplay.encoding.frame import read_vector
-from interplay.encoding.raw import Numbers, RawColumn
+from interplay.encoding.raw import Numbers, RawColumn, as_numbers
+from interplay.encoding.units import iso_unit
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers, VectorLike
 from interplay.runtime.errors import InputError, require
 
@@ -80,6 +81,8 @@ def _moments(column: RawColumn) -> Array:
     if isinstance(column, Numbers):
         return column.values
     levels = column.met()
+    if unit := iso_unit(levels):
+        return as_numbers(column, "time", unit).values
     for level in levels:
         if isinstance(level, str) and not (
             _YEAR_FIRST.fullmatch(level) and len(level) == len(str(levels[0]))

@@ -84,7 +84,7 @@ class Explanation:
         data = np.where(self._codes == self._schema.encoder.n_values, np.nan, self._codes)
         shown = np.empty(data.shape, object)
         for index, column in enumerate(columns):
-            if self._frame and isinstance(column, NumericColumn) and not column.is_date:
+            if self._frame and isinstance(column, NumericColumn) and column.unit == "number":
                 shown[:, index] = data[:, index] = self._schema.numbers(self._frame, index)
             else:
                 shown[:, index] = [_no_formula(column.label(c)) for c in self._codes[:, index]]

@@ -13,12 +13,17 @@ from interplay.runtime.errors import check_integer, listing, require
 
 
 class Answers:
-    """A model's ``prediction``, ``p_<label>`` for each class, and ``reason_1`` and on."""
+    """A model's ``prediction``, ``p_<label>`` for each class, and ``reason_1`` and on.
 
-    def __init__(self, model: Any, reasons: int = 0, costs: Costs | None = None) -> None:
+    `labels` are other spellings of the model's classes, to be used in the output and in `costs`.
+    """
+
+    def __init__(
+        self, model: Any, reasons: int = 0, costs: Costs | None = None, labels: Sequence[Any] = ()
+    ) -> None:
         model._check_fitted()
         check_integer("reasons", reasons, 0)
-        self._model, self._classes = model, model.schema_.classes
+        self._model, self._classes = model, labels or model.schema_.classes
         require(self._classes or not costs, "Costs are for classes; this model predicts a number.")
         self._costs = cost_matrix(self._classes, costs) if costs else None
         self._n_reasons = min(reasons, model.n_features_in_)
@@ -53,7 +58,11 @@ class Answers:
     def _reasons(self, X: TableLike, predicted: pa.Array) -> list[pa.Array]:
         rows, style = [], "+.2f" if self._classes else "+.4g"
         if self._n_reasons and len(predicted):
-            rows = explain(self._model, X).reasons(self._n_reasons, predicted.to_pylist())
+            chosen = None
+            if self._classes:
+                own = dict(zip(self._classes, self._model.schema_.classes, strict=True))
+                chosen = [own[label] for label in predicted.to_pylist()]
+            rows = explain(self._model, X).reasons(self._n_reasons, chosen)
         return [
             pa.array([f"{row[rank][0]} ({row[rank][1]:{style}})" for row in rows], pa.string())
             for rank in range(self._n_reasons)

@@ -23,6 +23,15 @@ class Expectation:
     schema: Schema
     recipe: Recipe | None = None
 
+    @property
+    def labels(self) -> tuple[Value, ...]:
+        """The classes as the training file wrote them."""
+        spellings = self.recipe.spellings if self.recipe else ()
+        return tuple(
+            spellings[label] if spellings and isinstance(label, bool) else label
+            for label in self.schema.classes
+        )
+
     def open(self, location: str | os.PathLike[str], options: ReadOptions) -> TableReader:
         """Open a table. One with no header has its columns named by their training positions."""
         positions = self.recipe.positions if self.recipe else None
@@ -90,7 +99,7 @@ class Expectation:
 def _kind_of(column: Column) -> Kind:
     if isinstance(column, CategoricalColumn):
         return _kind_of_values(column.values)
-    return "date" if column.is_date else "number"
+    return column.unit
 
 
 def _kind_of_values(values: Sequence[Value]) -> Kind:

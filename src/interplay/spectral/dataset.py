@@ -81,7 +81,7 @@ def _read_numbers(y: VectorLike, n_rows: int) -> Floats:
     require(is_vector and not isinstance(y, str), "y must be one column of numbers.")
     require(len(y) == n_rows, f"X has {n_rows} rows, but y has {len(y)} values.")
     column = from_numpy(y) if isinstance(y, np.ndarray) else read_vector(y)
-    values = as_numbers(column, "y", is_date=False).values.astype(np.float64)
+    values = as_numbers(column, "y").values.astype(np.float64)
     require(np.isfinite(values).all(), "Input y contains NaN or infinity. Drop those rows.")
     return values
 

@@ -4,15 +4,17 @@ None, Booleans, text and ordinary numbers are themselves, and a tuple is a list.
 an object whose first key says what it is.
 """
 
+import copy
 import dataclasses
 import math
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, KeysView, Mapping
 from typing import Any
 
 import numpy as np
 
 from interplay.runtime.arrays import Array
 from interplay.runtime.errors import InputError, require
+from interplay.spectral.search import read_seed
 from interplay.storage.annotations import annotations_of, conforms
 from interplay.storage.registry import class_of, tag_of
 
@@ -62,7 +64,7 @@ class Encoder:
         if dataclasses.is_dataclass(value):
             fields = {name: getattr(value, name) for name in _field_names(type(value))}
             return {"record": tag, "fields": self._each(fields)}
-        settings = self._each(value.get_params(deep=False))
+        settings = self._each({k: _plain(v) for k, v in value.get_params(deep=False).items()})
         require(value.__sklearn_is_fitted__(), f"This {type(value).__name__} is not fitted yet.")
         state = {name: getattr(value, name) for name in value._stored}
         return {"estimator": tag, "settings": settings, "state": self._each(state)}
@@ -120,6 +122,14 @@ class Decoder:
         vars(estimator).update(state)
         estimator._check_state()
         return estimator
+
+
+def _plain(setting: Any) -> Any:
+    """Stand in for a setting's foreign type: a list for a pandas index, a seed for a generator."""
+    if isinstance(setting, np.random.RandomState | np.random.Generator):
+        return read_seed(copy.deepcopy(setting))
+    is_index = hasattr(setting, "tolist") and not isinstance(setting, np.ndarray | np.generic)
+    return list(setting) if is_index or isinstance(setting, KeysView) else setting
 
 
 def _field_names(cls: Any) -> list[str]:

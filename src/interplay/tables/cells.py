@@ -71,12 +71,20 @@ def guess_kind(cells: Cells) -> Kind:
         reading = next(iter(dates.read_dates(values, None).values()))
         if 2 * np.count_nonzero(~np.isnat(reading)) > np.count_nonzero(present):
             return "date"
-    return "category"
+    return "time" if _are_times(cells) else "category"
 
 
 def is_figure(values: pa.Array) -> Booleans:
     """Tell which values are numbers under either decimal mark."""
     return numbers.is_number(values, ".") | numbers.is_number(values, ",")
+
+
+def _are_times(cells: Cells) -> bool:
+    """Ask much of times of day, since scores, ratios and durations are written alike."""
+    n_values = np.count_nonzero(cells.present)
+    if n_values <= _FEW_VALUES or np.count_nonzero(dates.looks_like_time(cells.values)) < n_values:
+        return False
+    return not np.isnat(dates.read_times(cells.values)[cells.present]).any()
 
 
 def _prevail(fitting: Booleans, cells: Cells) -> bool:

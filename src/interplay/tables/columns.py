@@ -68,6 +68,8 @@ class ColumnReading:
             return self._without_sentinels(numbers.without_nan(_as_numbers(column)))
         if self.type.kind == declared == "date":
             return column.cast(dates.TIMESTAMP, safe=False)
+        if self.type.kind == declared == "time":
+            return column.cast(dates.TIME, safe=False)
         if declared == "boolean" and self.type.kind in ("boolean", "number"):
             return column if self.type.kind == "boolean" else column.cast(pa.int8())
         if self.type.kind == declared == "category" and pa.types.is_dictionary(column.type):
@@ -100,8 +102,8 @@ class ColumnReading:
         cells = self._drop(cells, self.missing or (), usual=True)
         if self.type.kind == "number":
             return self._without_sentinels(self._numbers(cells).take(cells.codes))
-        values = self._dates(cells) if self.type.kind == "date" else self._booleans(cells)
-        return values.take(cells.codes)
+        readers = {"date": self._dates, "time": self._times, "boolean": self._booleans}
+        return readers[str(self.type.kind)](cells).take(cells.codes)
 
     def _read_plain(self, column: pa.ChunkedArray) -> pa.ChunkedArray | None:
         """Try the quick ways, which serve for most columns of numbers and of ISO dates."""
@@ -190,6 +192,11 @@ class ColumnReading:
             self.type = replace(self.type, date_order=order)
         return pa.array(readings[order], dates.TIMESTAMP)
 
+    def _times(self, cells: Cells) -> pa.Array:
+        times = dates.read_times(cells.values)
+        self._refuse_misfits(cells, ~np.isnat(times), "a time of day")
+        return pa.array(times).cast(pa.int64()).cast(dates.TIME)
+
     def _booleans(self, cells: Cells) -> pa.Array:
         words = pc.replace_substring_regex(pc.utf8_lower(cells.values), r"^([01])\.0+$", r"\1")
         found = pc.index_in(words, pa.array(list(_TRUTH)))
@@ -231,6 +238,8 @@ def _declared_kind(kind: pa.DataType) -> Kind:
         return "boolean"
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         return "date"
+    if pa.types.is_time(kind):
+        return "time"
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_duration)
     return "number" if any(test(kind) for test in tests) else "category"
 

@@ -1,8 +1,10 @@
 """Turn batches into typed tables, reading each column the same way from first batch to last."""
 
+import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from itertools import chain
 
 import pyarrow as pa
 
@@ -12,6 +14,7 @@ from interplay.tables import dates, numbers
 from interplay.tables.batch import Batch
 from interplay.tables.categories import Vocabulary, lookalikes, possible_markers
 from interplay.tables.columns import ColumnReading, ColumnType
+from interplay.tables.markers import CATEGORY_MARKERS
 from interplay.tables.options import Kind, ReadOptions
 
 _PROBED_ROWS = 2000
@@ -82,7 +85,9 @@ class Converter:
             self._markers_met |= dict.fromkeys(reading.markers_met)
         _warn_of_first([remark for reading in readings for remark in reading.remarks])
         worded = [name for name in names if self.types[name].kind == "category"]
-        _point_out({name: columns[name].dictionary for name in worded if name in new})
+        values = {name: columns[name].dictionary for name in worded if name in new}
+        in_force = CATEGORY_MARKERS if self.missing is None else self.missing
+        _point_out(values, [marker for marker in self._markers_met if marker in in_force])
         for name in worded:
             if name in self._vocabularies:
                 columns[name] = self._respell(name, columns[name])
@@ -115,15 +120,17 @@ class Converter:
         return column
 
 
-def _point_out(values: Mapping[str, pa.Array]) -> None:
-    """Warn of categories that may be missing values, or two spellings of one value."""
+def _point_out(values: Mapping[str, pa.Array], in_use: Sequence[str]) -> None:
+    """Warn of categories that may be missing values, or two spellings of one value.
+
+    --missing replaces the markers `in_use`, so the remedy repeats those.
+    """
     markers = {name: found for name in values if (found := possible_markers(values[name]))}
     if markers:
-        first = next(iter(markers.values()))[0]
+        wanted = dict.fromkeys([*chain(*markers.values()), *in_use])
+        remedy = " ".join(f"--missing {shlex.quote(marker)}" for marker in wanted)
         places = listing((f"{found[0]!r} in {name!r}" for name, found in markers.items()), 3)
-        warn(
-            f"Read as a category, not as missing: {places}. To change that, pass --missing {first}"
-        )
+        warn(f"Read as a category, not as missing: {places}. To change that, pass {remedy}")
     pairs = {name: pair for name in values if (pair := lookalikes(values[name]))}
     if pairs:
         places = listing((f"{a!r} and {b!r} in {name!r}" for name, (a, b) in pairs.items()), 3)

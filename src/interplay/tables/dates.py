@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from interplay.runtime.arrays import Array, Booleans, Integers
 from interplay.tables.numbers import matches
 
-TIMESTAMP = pa.timestamp("us")
+TIMESTAMP, TIME = pa.timestamp("us"), pa.time64("us")
 ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 _MONTHS = "january february march april may june july august september october november december"
@@ -28,6 +28,7 @@ _SHAPES = (
     rf"(?:\d{{4}}|\d\d?)[-/. ]+(?:{_NAME})[-/., ]+(?:\d{{4}}|\d\d?)",
     rf"(?:{_NAME})[-/. ]+\d\d?[-/., ]+(?:\d{{4}}|\d\d)",
 )
+_CLOCK = r"(?i)^(?:\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|(?:0?\d|1[0-2]):\d\d(?::\d\d)? ?[ap]m)$"
 _CENTURY_PIVOT = 69  # As in POSIX: 69 is 1969, and 68 is 2068.
 
 
@@ -68,6 +69,21 @@ def read_dates(cells: pa.Array, order: str | None) -> dict[str, Array]:
         if np.isnat(dates).sum() == fewest and is_new:
             best[each] = dates
     return best
+
+
+def read_times(cells: pa.Array) -> Array:
+    """Read times of day as timedelta64 since midnight, with NaT where a cell is none."""
+    parts = pc.extract_regex(
+        pc.binary_join_element_wise("t", pc.utf8_lower(cells), ""), f"^{_TIME}$"
+    )
+    times = _time_of_day(dict(zip(parts.type.names, parts.flatten(), strict=True)))
+    fits = looks_like_time(cells) & (times < np.timedelta64(1, "D"))
+    return np.where(fits, times, np.timedelta64("NaT", "us"))
+
+
+def looks_like_time(cells: pa.Array) -> Booleans:
+    """Tell which cells have the shape of a time of day."""
+    return matches(cells, _CLOCK)
 
 
 def depends_on_order(cells: pa.Array) -> bool:

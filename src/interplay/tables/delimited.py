@@ -125,12 +125,18 @@ class DelimitedReader(FileReader):
             if len(record.cells) == width:
                 records.append(record)
             elif record.filled and record.cells != ["```"]:
-                raise InputError(
-                    f"{self._text.name}, line {record.line}, has {len(record.cells):,} "
-                    f"cell{'s' * (len(record.cells) > 1)} where {width:,} are expected. "
-                    "Correct the line, or set --separator or --skip-rows."
-                )
+                raise self._wrong_width(record)
         return records, None
+
+    def _wrong_width(self, record: TextRow) -> InputError:
+        found, width = len(record.cells), len(self._layout.names)
+        remedy = "Correct the line, or set --separator or --skip-rows."
+        if self.has_header and record.line == self._layout.data_line and found == width + 1:
+            remedy += " If rows start with their names, as from R, give that column a name."
+        return InputError(
+            f"{self._text.name}, line {record.line}, has {found:,} cell{'s' * (found > 1)} "
+            f"where {width:,} are expected. {remedy}"
+        )
 
     def _check_quotes(self, lines: Sequence[str], first_line: int) -> None:
         """Refuse a row of several lines that only two stray quotes hold together."""

@@ -6,6 +6,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.errors import InputError, require, warn
@@ -44,6 +45,12 @@ class Recipe:
     missing: tuple[str, ...] | None
     # All the columns of a file that had no header, whose successors are matched by position.
     positions: tuple[str, ...] | None
+    # How the file wrote a Boolean target's false and true, so that predictions can match.
+    spellings: tuple[str, ...] = ()
+
+    def check(self) -> None:
+        """Refuse a recipe that no fit could have produced."""
+        require(len(set(self.spellings)) == len(self.spellings) in (0, 2), "Malformed spellings.")
 
     def check_same_target(self, other: Self) -> None:
         """Refuse a recipe for predicting something else."""
@@ -61,6 +68,7 @@ class Labeller:
     inputs: list[str]
     target: str
     weight: str | None = None
+    spellings: tuple[str, ...] = ()
 
     @classmethod
     def choose(
@@ -108,7 +116,9 @@ class Labeller:
         """Record the reading, once the types are settled."""
         types = tuple((name, self.converter.types[name]) for name in [*self.inputs, self.target])
         positions = None if reader.has_header else tuple(reader.names)
-        return Recipe(self.target, self.weight, types, self.converter.missing, positions)
+        return Recipe(
+            self.target, self.weight, types, self.converter.missing, positions, self.spellings
+        )
 
     def report_unlabelled(self, rows: int, labelled: int, file: str) -> None:
         """Say how many rows were skipped, and refuse a table that has no others."""
@@ -120,10 +130,15 @@ class Labeller:
     def _read_target(self, batch: Batch) -> pa.ChunkedArray:
         is_open = self.target not in self.converter.types
         y = self.converter.convert(batch, [self.target]).column(0)
-        is_text = batch.cells[self.target].type == pa.string()
-        if is_open and (pa.types.is_timestamp(y.type) or (y.type == pa.bool_() and is_text)):
+        if is_open and pa.types.is_temporal(y.type):
             self.converter.declare(self.target, "category")  # Labels come back as they were typed.
             return self._read_target(batch)
+        cells = batch.cells[self.target]
+        if not self.spellings and y.type == pa.bool_() and cells.type == pa.string():
+            rows = {label: pc.index(y, label).as_py() for label in (False, True)}
+            self.spellings = tuple(
+                str(label) if row < 0 else cells[row].as_py().strip() for label, row in rows.items()
+            )
         return y
 
     def _read_weights(self, batch: Batch) -> Floats | None:

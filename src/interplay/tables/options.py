@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 from interplay.runtime.errors import InputError, check_choice, check_integer, require
 
 # "text" keeps cells as they are typed; "category" also tidies spaces and missing markers.
-Kind: TypeAlias = Literal["category", "number", "boolean", "date", "text"]
-KINDS = ("category", "number", "boolean", "date", "text")
+Kind: TypeAlias = Literal["category", "number", "boolean", "date", "time", "text"]
+KINDS = ("category", "number", "boolean", "date", "time", "text")
 FORMATS = ("csv", "arff", "parquet", "excel")
 WHITESPACE = " "
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE}

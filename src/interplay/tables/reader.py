@@ -51,7 +51,7 @@ def read_table(
         What means "missing" besides an empty cell. Among numbers, ``NA`` and the like always do.
     date_order : {"dmy", "mdy", "ymd"}, optional
     types : dict, optional
-        From a column's name to "category", "number", "boolean", "date" or "text" (as typed).
+        From column names to "category", "number", "boolean", "date", "time" or "text" (as typed).
 
     Returns
     -------

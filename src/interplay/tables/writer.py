@@ -98,7 +98,11 @@ def _cells(column: pa.Array, separator: str, neutralise: bool, on_terminal: bool
         return _cells(column.dictionary, separator, neutralise, on_terminal).take(column.indices)
     if pa.types.is_nested(column.type):
         column = pa.array([None if cell is None else str(cell) for cell in column.to_pylist()])
-    if pa.types.is_timestamp(column.type):
+    if pa.types.is_duration(column.type):
+        column = pc.divide(column, pa.scalar(1, pa.duration("s")))
+    if pa.types.is_boolean(column.type):
+        return pc.if_else(column, "True", "False")
+    if pa.types.is_timestamp(column.type) or pa.types.is_time(column.type):
         return pc.replace_substring_regex(column.cast(pa.string()), r"\.0+(Z?)$", r"\1")
     try:
         text = column.cast(pa.string())
