@@ -66,7 +66,7 @@ def best_terms(folder):
 def poelwijk_from_500(folder):
     X, y = poelwijk(folder)
     scores = []
-    for seed in range(20):
+    for seed in range(100):
         train, test = np.split(np.random.default_rng(seed).permutation(len(y)), [500])
         scores.append(SpectralRegressor().fit(X.iloc[train], y[train]).score(X.iloc[test], y[test]))
     return f"mean {np.mean(scores):.3f}, from {min(scores):.3f} to {max(scores):.3f}"
@@ -127,7 +127,7 @@ def main():
         ["file", "inputs", "best term", "magnitude", "verdict", "s"], best_terms(interactions)
     )
     rows = [
-        ("Poelwijk from 500 rows: held-out R², 20 draws", poelwijk_from_500(interactions)),
+        ("Poelwijk from 500 rows: held-out R², 100 draws", poelwijk_from_500(interactions)),
         ("tic-tac-toe, 20 terms: five-fold accuracy", tic_tac_toe(arguments.data / "uci")),
         ("5-input parity among 30, 10% noise: held-out accuracy, 20 seeds", planted_parity()),
         ("200 tables of pure noise: terms", terms_on_noise()),

@@ -187,3 +187,14 @@ def test_a_term_on_a_row_number_is_pointed_out():
     X = pd.DataFrame({"row": range(200), "size": np.random.default_rng(0).random(200)})
     with pytest.warns(InterplayWarning, match="'row' looks like a row number"):
         SpectralRegressor().fit(X, np.sort(X["size"]))
+
+
+def test_a_strong_trend_is_learned_from_twenty_rows():
+    x = np.arange(20.0) / 2
+    assert SpectralRegressor().fit(x[:, None], x).score(x[:, None] + 0.1, x + 0.1) > 0.9
+
+
+def test_a_target_with_most_of_the_variance_is_pointed_out():
+    X = np.random.default_rng(0).random((200, 3))
+    with pytest.warns(InterplayWarning, match="One target, 999,"):
+        SpectralRegressor().fit(X, np.r_[999, X[1:, 0]])

@@ -14,6 +14,7 @@ from interplay.runtime.errors import InputError, require, warn
 
 MAX_CLASSES = 10_000
 _HEAVY = 20
+_ROWS_TO_JUDGE = 50
 
 
 @dataclass(frozen=True)
@@ -143,6 +144,17 @@ def _warn_of_scale(weights: Floats) -> None:
         warn(
             "Weights are frequencies, so each of these rows counts as many cases. If they are "
             "survey or importance weights, scale them to average 1."
+        )
+
+
+def warn_of_outlier(target: Floats, weights: Floats | None) -> None:
+    """Point out a single number that would dominate a squared loss."""
+    weights = np.ones(len(target)) if weights is None else weights
+    squares = (target - np.average(target, weights=weights)) ** 2
+    if weights.sum() >= _ROWS_TO_JUDGE and 2 * squares.max() > squares @ weights.clip(1):
+        warn(
+            f"One target, {target[squares.argmax()]:g}, has most of the variance, and terms will "
+            "chase it. Check it, or predict the logarithm."
         )
 
 

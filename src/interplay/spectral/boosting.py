@@ -266,11 +266,15 @@ class _Booster:
         return state
 
     def _accept(self, state: _State) -> None:
-        self._surplus += self._charged_loss(self.state) - self._charged_loss(state)
-        self.state, size = state, len(state.members)
+        before, size = self.state, len(state.members)
+        gain = before.fit.objective(self._ridge) - state.fit.objective(self._ridge)
+        dispersion = self._loss.dispersion(state.fit.point, size)
+        # A strong term lowers the noise that it is judged by, so take the mean of both estimates.
+        self._surplus += gain / math.sqrt(self._dispersion) / math.sqrt(dispersion)
+        self._surplus -= sum(state.charges) - sum(before.charges)
+        self.state, self._dispersion = state, dispersion
         # The charges count each order in which the same few terms could have joined.
         self._is_convinced |= self._surplus + math.lgamma(min(size, 6) + 1) >= _CONVINCING
-        self._dispersion = self._loss.dispersion(state.fit.point, size)
 
     def _shrinkage(self, state: _State) -> Floats:
         """Give each term the extra ridge that takes the luck of being chosen out of its weight.

@@ -17,7 +17,7 @@ from interplay.encoding.estimator import TableClassifier, TableEstimator, atomic
 from interplay.encoding.identifiers import identifier_columns, is_serial, warn_of_serial
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import Schema
-from interplay.encoding.targets import Examples, class_codes
+from interplay.encoding.targets import Examples, class_codes, warn_of_outlier
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.errors import (
@@ -247,7 +247,8 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
         Fit all weights together, rather than keeping each term's first one.
     ridge : float or None
         The penalty in a refit: one over the prior variance of a weight. None is 0.3 for the log
-        loss, and 15 for the squared loss, where the unit is the variance of the target.
+        loss. For the squared loss, whose unit is the target's variance, it grows with the rows:
+        2 for 30 of them, 18 for 500, and at most 40.
     charge : float
         Scales what a term must gain, about the logarithm of the number of terms of its order.
     threshold : float or None
@@ -360,6 +361,7 @@ class SpectralRegressor(RegressorMixin, _SpectralModel):
         schema = self._learn_schema(replace(examples, target=None), self._binning())
         self.schema_ = replace(schema, classes=()) if schema.classes else schema
         self._learn(examples, target, "squared", deadline)
+        warn_of_outlier(target, examples.weights)
         return self
 
     def predict(self, X: TableLike) -> Floats:

@@ -15,7 +15,6 @@ from interplay.spectral.losses import Logistic, Loss, Softmax, Squared
 from interplay.spectral.model import TermModel
 from interplay.spectral.terms import BASES, Term, combine
 
-_USUAL_RIDGES = {"log": 0.3, "squared": 15.0}
 _CHARGE_PER_TERM = 1.0  # Nats, whatever its inputs.
 LAST_RESORT_WORK = 4e9
 
@@ -90,7 +89,7 @@ class Training:
             Squared if settings.loss == "squared" else Logistic if target.shape[1] == 1 else Softmax
         )
         self.loss: Loss = kind(target[rows].T, weights)
-        self.ridge = _USUAL_RIDGES[settings.loss] if settings.ridge is None else settings.ridge
+        self.ridge = _usual_ridge(self.loss) if settings.ridge is None else settings.ridge
         self.base = self.loss.base_scores() if offset is None else np.zeros(target.shape[1])
         start = self.base[:, None] if offset is None else offset[rows].T
         self.offset: Array = np.ascontiguousarray(start, self.loss.dtype)
@@ -166,6 +165,12 @@ class Training:
             support=float(support),
             weights=tuple(weights.tolist()),
         )
+
+
+def _usual_ridge(loss: Loss) -> float:
+    """Under the squared loss a ridge acts as so many rows of no effect, so few rows get less."""
+    n_rows = loss.total_weight
+    return min(n_rows / 15, 0.8 * math.sqrt(n_rows), 40.0) if isinstance(loss, Squared) else 0.3
 
 
 def _input_charges(columns: Integers, continues: Array) -> Floats:
