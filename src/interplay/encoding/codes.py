@@ -12,8 +12,10 @@ from interplay.encoding.frame import THREADED_ROWS, Frame, MatrixFrame, SparseFr
 from interplay.encoding.raw import Numbers, RawColumn, as_numbers
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import listing, warn
-from interplay.runtime.jit import kernel
+from interplay.runtime.jit import inline, kernel
 from interplay.runtime.threads import run_tasks, spans
+
+_BLOCK = 256
 
 
 @dataclass(frozen=True)
@@ -278,6 +280,19 @@ def _bin_large_integers(values: Array, edges: tuple[int | float, ...]) -> Array:
     return np.searchsorted(np.array(whole, values.dtype), values)
 
 
+@inline
+def _bisect(keys: Floats, values: Floats, ranks: Integers) -> None:
+    """Count the keys below each value. All values take each step together, so none waits."""
+    for cell in range(len(values)):
+        ranks[cell] = 0
+    width = len(keys) + 1
+    while width > 1:
+        half = width >> 1
+        for cell in range(len(values)):
+            ranks[cell] += half * (keys[np.uint64(ranks[cell] + half - 1)] < values[cell])
+        width -= half
+
+
 @kernel
 def _look_up(
     values: Floats,
@@ -293,25 +308,23 @@ def _look_up(
 
     Returns the number of unknown categories in each column.
     """
-    unknown = np.zeros(len(runs) - 1, np.int64)
+    unknown, ranks = np.zeros(len(runs) - 1, np.int64), np.empty(_BLOCK, np.int64)
     for column in range(len(unknown)):
         first, stop, missing = starts[column], starts[column + 1], n_values[column]
-        for cell in range(np.uint64(runs[column]), np.uint64(runs[column + 1])):
-            value = values[cell]
-            low, width = first, stop - first
-            while width > 1:  # Bisection without a branch to mispredict.
-                half = width >> 1
-                low += half * (keys[np.uint64(low + half - 1)] < value)
-                width -= half
-            if np.isnan(value):
-                codes[cell] = missing
-            elif is_binned[column]:
-                codes[cell] = low - first + (keys[np.uint64(low)] < value) if width else 0
-            elif width and keys[np.uint64(low)] == value:
-                codes[cell] = key_codes[np.uint64(low)]
-            else:
-                codes[cell] = missing
-                unknown[column] += 1
+        for start in range(runs[column], runs[column + 1], _BLOCK):
+            block, out = values[start : min(start + _BLOCK, runs[column + 1])], codes[start:]
+            _bisect(keys[first:stop], block, ranks)
+            for cell in range(len(block)):
+                place = np.uint64(first + ranks[cell])
+                if np.isnan(block[cell]):
+                    out[cell] = missing
+                elif is_binned[column]:
+                    out[cell] = ranks[cell]
+                elif ranks[cell] < stop - first and keys[place] == block[cell]:
+                    out[cell] = key_codes[place]
+                else:
+                    out[cell] = missing
+                    unknown[column] += 1
     return unknown
 
 
