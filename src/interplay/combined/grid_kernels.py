@@ -17,6 +17,7 @@ from interplay.runtime.jit import inline, kernel, reordering_kernel
 from interplay.runtime.vectors import add_vector, single_exp
 
 _SKETCHES = 3
+_AT_ONCE = 3
 _LARGEST_STEP = 4.0
 
 
@@ -128,14 +129,35 @@ def _sketch(
 
 
 @inline
-def _fill_histogram(bins: Array, cells: Array, statistics: Array, size: int, out: Array) -> None:
-    """Add each row's statistics to flat (bins, cells, statistics) sums, of `size` floats a bin."""
+def _fill_histograms(
+    bins: Array, features: Integers, cells: Array, statistics: Array, size: int, out: Array
+) -> None:
+    """Add each row's statistics to `_AT_ONCE` features' flat (bins, cells, statistics) sums.
+
+    A bin has `size` floats. Rows often fall in one place in turn, and each such addition has to
+    wait for the last; with several features in a pass, there is other work meanwhile.
+    """
+    first, second, third = bins[features[0]], bins[features[1]], bins[features[2]]
+    stride = out.shape[1]
     if statistics.shape[1] == 2:
         for row in range(len(cells)):
-            add_vector(out, bins[row] * size + 2 * cells[row], statistics, 2 * row, 2)
+            at = 2 * cells[row]
+            add_vector(out, at + first[row] * size, statistics, 2 * row, 2)
+            add_vector(out, at + second[row] * size + stride, statistics, 2 * row, 2)
+            add_vector(out, at + third[row] * size + 2 * stride, statistics, 2 * row, 2)
     else:
         for row in range(len(cells)):
-            add_vector(out, bins[row] * size + 4 * cells[row], statistics, 4 * row, 4)
+            at = 4 * cells[row]
+            add_vector(out, at + first[row] * size, statistics, 4 * row, 4)
+            add_vector(out, at + second[row] * size + stride, statistics, 4 * row, 4)
+            add_vector(out, at + third[row] * size + 2 * stride, statistics, 4 * row, 4)
+
+
+@inline
+def _sum_bins(histogram: Array, n_bins: int, totals: Array) -> None:
+    for start in range(0, n_bins * len(totals), len(totals)):
+        for at in range(len(totals)):
+            totals[at] += histogram[np.uint64(start + at)]
 
 
 @inline
@@ -201,22 +223,29 @@ def _choose_conditions(
         for part in range(width - 1):
             chance_gain += statistics[row, part] ** 2
     noise, order = plan.noise * chance_gain / curvature, np.arange(n_features)
-    histogram = np.empty(256 * width << len(features) - 1, np.float32)
+    n_tried = max(min(n_features, 3), round(plan.feature_share * n_features))
+    # The spare floats keep the same place in each histogram off the same cache set.
+    histograms = np.empty((_AT_ONCE, (n_bins.max() * width << len(features) - 1) + 80), np.float32)
+    group = np.empty(_AT_ONCE, np.int64)
     for level in range(len(features)):
         cells = find_cells(bins, is_ordered, features[:level], cuts[:level])
         size, best = width << level, np.float32(-np.inf)
         totals = np.zeros(size, np.float32)
-        _fill_histogram(cells, cells, statistics, 0, totals)
-        for turn in range(max(min(n_features, 3), round(plan.feature_share * n_features))):
+        for turn in range(n_tried):
             pick = turn + int(rng.random() * (n_features - turn))
             order[turn], order[pick] = order[pick], order[turn]
-            feature = order[turn]
-            histogram[: n_bins[feature] * size] = 0
-            _fill_histogram(bins[feature], cells, statistics, size, histogram)
-            shape = n_bins[feature], is_ordered[feature], width
-            score, cut = _best_cut(histogram, totals, *shape, plan.ridge, noise, rng)
-            if score > best:
-                best, features[level], cuts[level] = score, feature, cut
+        for turn in range(0, n_tried, _AT_ONCE):
+            for slot in range(_AT_ONCE):
+                group[slot] = order[min(turn + slot, n_tried - 1)]
+                histograms[slot, : n_bins[group[slot]] * size] = 0
+            _fill_histograms(bins, group, cells, statistics, size, histograms)
+            if turn == 0:
+                _sum_bins(histograms[0], n_bins[group[0]], totals)
+            for slot in range(min(_AT_ONCE, n_tried - turn)):
+                shape = n_bins[group[slot]], is_ordered[group[slot]], width
+                score, cut = _best_cut(histograms[slot], totals, *shape, plan.ridge, noise, rng)
+                if score > best:
+                    best, features[level], cuts[level] = score, group[slot], cut
 
 
 @kernel

@@ -79,7 +79,7 @@ class Sample:
 
     def loss(self, scores: Floats) -> float:
         """Give the mean log loss of (rows, classes) scores."""
-        by_class = np.ascontiguousarray(scores.T)
+        by_class = np.ascontiguousarray(scores.T, np.float32)
         shifted = by_class - by_class.max(axis=0)
         losses = np.log(np.exp(shifted).sum(axis=0)) - shifted[self.classes, np.arange(len(self))]
         return float(losses @ self.weights / self.weights.sum())
