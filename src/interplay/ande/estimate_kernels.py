@@ -159,7 +159,7 @@ def _smooth(
 
 
 @kernel
-def _log_conditionals(
+def _conditionals(
     store: Store,
     model: Model,
     parent_set: int,
@@ -168,7 +168,7 @@ def _log_conditionals(
     values: Integers,
     removed: Floats,
 ) -> Floats:
-    """Give log P(x_j | y, x_s) as (children, contexts * classes); 0 for a child to be skipped.
+    """Give P(x_j | y, x_s) as (children, contexts * classes); 1 for a child to be skipped.
 
     `values` is (children, contexts). Hierarchical smoothing climbs through the subsets of the
     parents, each taking as its prior the mean estimate of those with one parent fewer.
@@ -191,8 +191,6 @@ def _log_conditionals(
                     estimates[cell] += fewer[cell] * share
         _smooth(store, model, parent_set, kept, contexts, children, values, removed, estimates)
     estimates = levels[-1]
-    for cell in range(len(estimates)):
-        estimates[cell] = vector_log(estimates[cell])
     for question, child in enumerate(children):
         n_values, k = model.n_values[child], model.n_classes
         for parent in model.sets[parent_set]:
@@ -200,8 +198,14 @@ def _log_conditionals(
         for context in range(values.shape[1]):
             if values[question, context] >= n_values:
                 for y in range(k):
-                    estimates[question * width + context * k + y] = 0
+                    estimates[question * width + context * k + y] = 1
     return levels[len(levels) - 1 :].reshape(len(children), width)
+
+
+@kernel
+def _take_logs(values: Floats) -> None:
+    for cell in range(len(values)):
+        values[cell] = vector_log(values[cell])
 
 
 @kernel
@@ -239,7 +243,8 @@ def score_directly(
                     else:
                         out[index, 0, first + row, :] = -np.inf
             total = _log_priors(store, model, parent_set, contexts, taken, gone)
-            terms = _log_conditionals(store, model, parent_set, contexts, children, values, taken)
+            terms = _conditionals(store, model, parent_set, contexts, children, values, taken)
+            _take_logs(terms.reshape(-1))
             for question in range(len(children) if out.shape[1] == 1 else 0):
                 for cell in range(len(total)):
                     total[cell] += terms[question, cell]
@@ -257,21 +262,23 @@ def _write_changes(
     values: Integers,
     usual: Integers,
     terms: Floats,
+    as_ratios: bool,
     probe: int,
     lane: int,
     rows: Floats,
 ) -> None:
-    """Write what each item changes in one context's log joint, from that of the usual row."""
-    k = np.uint64(model.n_classes)
+    """Write what each item changes in one context's joint, from that of the usual row."""
+    k, neutral = np.uint64(model.n_classes), 1.0 * as_ratios
     source, first = np.uint64(probe) * k, np.uint64(lane)
     for item in range(np.uint64(len(children))):
         child = np.uint64(children[item])
-        own = 1.0 * (values[item] != usual[child])
+        is_other = values[item] != usual[child]
         has_usual = usual[child] < model.n_values[child]
         other = np.uint64(np.int64(item) + (usual[child] - values[item]) * has_usual)
         for y in range(k):
-            change = own * terms[item, source + y] - has_usual * terms[other, source + y]
-            rows[item, first + y] = change
+            gained = terms[item, source + y] if is_other else neutral
+            lost = terms[other, source + y] if has_usual else neutral
+            rows[item, first + y] = gained / lost if as_ratios else gained - lost
 
 
 @kernel
@@ -283,6 +290,7 @@ def tabulate(
     item_values: Integers,
     usual: Integers,
     held_out: bool,
+    as_ratios: bool,
     bounds: Integers,
     slabs: Floats,
 ) -> None:
@@ -292,7 +300,8 @@ def tabulate(
     ``item_values[i]`` of column ``children[i]``. A context's last row is the log joint of a row in
     which every column has its `usual` code, and an item's row is what changes when the item
     replaces that code. The row of a usual code itself is what skipping the column changes. With
-    `held_out`, the upper half of the lanes has one row of each class removed.
+    `held_out`, the upper half of the lanes has one row of each class removed. With `as_ratios`,
+    the items' rows are factors instead of their logarithms.
     """
     k, order, lanes = model.n_classes, model.sets.shape[1], slabs.shape[2]
     n_items, n_passes = len(children), 1 + held_out
@@ -312,12 +321,17 @@ def tabulate(
                 values[item, :] = item_values[item]
             gone = np.full(size, 1.0 * held_out)
             priors = _log_priors(store, model, parent_set, contexts, removed, gone)
-            terms = _log_conditionals(store, model, parent_set, contexts, children, values, removed)
+            terms = _conditionals(store, model, parent_set, contexts, children, values, removed)
+            if not as_ratios:
+                _take_logs(terms.reshape(-1))
             for item, child in enumerate(children):
                 for cell in range(size * k if item_values[item] == usual[child] else 0):
-                    priors[cell] += terms[item, cell]
+                    term = terms[item, cell]
+                    priors[cell] += vector_log(term) if as_ratios else term
             for probe in range(size):
                 rows, lane = slabs[first + probe // n_passes], probe % n_passes * (lanes // 2)
                 for y in range(k):
                     rows[n_items, lane + y] = priors[probe * k + y]
-                _write_changes(model, children, item_values, usual, terms, probe, lane, rows)
+                _write_changes(
+                    model, children, item_values, usual, terms, as_ratios, probe, lane, rows
+                )

@@ -137,14 +137,15 @@ class Estimates:
         """Give the number of floats that tabulating each set takes."""
         return np.asarray(self.n_contexts[sets] * self._context_size(held_out))
 
-    def tabulate(self, sets: Integers, held_out: bool) -> Slabs:
+    def tabulate(self, sets: Integers, held_out: bool, as_ratios: bool) -> Slabs:
         """Work out every estimate of some parent sets."""
         store, size = self._store(sets, self.children), self._context_size(held_out)
         bounds = np.cumsum([1, *self.n_contexts[sets]]).astype(np.int64)
         values = _aligned_zeros(bounds[-1] * size)
         slabs = values.reshape(bounds[-1], -1, self.lanes << held_out)
         slabs[0, -1] = -np.inf
-        tabulate(store, self.model, sets, *self._items, self._usual, held_out, bounds, slabs)
+        items = *self._items, self._usual
+        tabulate(store, self.model, sets, *items, held_out, as_ratios, bounds, slabs)
         if self.layout.zero_codes is not None and not held_out:
             for parent_set, joints in zip(
                 sets.tolist(), np.split(slabs[:, -1], bounds)[1:], strict=False

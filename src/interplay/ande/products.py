@@ -8,7 +8,7 @@ import numpy as np
 
 from interplay.ande.estimates import Estimates, Slabs
 from interplay.ande.rows import Rows
-from interplay.ande.sum_kernels import exponentiate, multiply_slabs
+from interplay.ande.sum_kernels import multiply_slabs
 from interplay.runtime.arrays import Floats
 
 # Joints are scaled up by the exponential of this, which puts both halves of float64's range to use.
@@ -30,9 +30,10 @@ def can_multiply(estimates: Estimates, order: int) -> bool:
 
 
 def to_factors(slabs: Slabs, lanes: int) -> None:
-    """Turn slabs of logarithms into factors, in place."""
-    slabs.values.reshape(-1, slabs.context_size)[:, -lanes:] += _LOG_SCALE
-    exponentiate(slabs.values)
+    """In slabs tabulated as ratios, turn each context's log joint into a factor too."""
+    joints = slabs.values.reshape(-1, slabs.context_size)[:, -lanes:]
+    with np.errstate(under="ignore"):
+        joints[:] = np.exp(joints + _LOG_SCALE)
 
 
 def log_sum(estimates: Estimates, factors: list[Slabs], rows: Rows) -> Floats:

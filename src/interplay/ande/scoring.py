@@ -241,7 +241,7 @@ class Scorer:
         tabulated, piece_sizes = sets[pays], np.array([sizes[pays][p].sum() for p in pieces])
 
         def prepare(piece: slice) -> Piece:
-            slabs = estimates.tabulate(tabulated[piece], held_out)
+            slabs = estimates.tabulate(tabulated[piece], held_out, as_factors)
             if as_factors:
                 products.to_factors(slabs, estimates.lanes)
             return Piece(tabulated[piece], slabs)

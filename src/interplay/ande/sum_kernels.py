@@ -132,7 +132,7 @@ def multiply_slabs(
 
 
 @kernel
-def exponentiate(values: Floats) -> None:
+def _exponentiate(values: Floats) -> None:
     """Replace flat logarithms with what they stand for."""
     for cell in range(len(values)):
         values[cell] = vector_exp(values[cell])
@@ -166,7 +166,7 @@ def normalise(scores: Floats) -> None:
             top = max(top, scores[row, y])
         for y in range(k):
             scores[row, y] -= top
-    exponentiate(scores.reshape(-1))
+    _exponentiate(scores.reshape(-1))
     for row in range(n_rows):
         total = 0.0
         for y in range(k):
