@@ -84,10 +84,20 @@ def whole_and_kernel(call, module, name):
     return whole, min(spent)
 
 
+def popcounts(call):
+    """Give the number of words whose bits a fit counts."""
+    with mock.patch.object(counting, "count_bitsets", wraps=counting.count_bitsets) as kernel:
+        call()
+    total = 0
+    for (bitsets, _, _, _, tables, chosen, extents, *_), _ in kernel.call_args_list:
+        cells = np.where(tables[chosen] >= 0, extents[tables[chosen]] - 1, 1).prod(axis=1)
+        total += int(cells.sum()) * bitsets.shape[1]
+    return total
+
+
 def rates(X, y):
-    """Each of the 42 columns has three values, of which counting derives one."""
     model, (n_rows, n_columns) = AnDEClassifier(2), X.shape
-    words = sum(math.comb(n_columns, size) * 2**size for size in (1, 2, 3)) * n_rows / 64
+    words = popcounts(lambda: model.fit(X, y))
     usual = [np.bincount(column).argmax() for column in X.T]
     loaded = math.comb(n_columns, 2) * (n_rows + np.count_nonzero(usual != X)) * 4 * 8
     counts = whole_and_kernel(lambda: model.fit(X, y), counting, "count_bitsets")

@@ -1,6 +1,6 @@
 import pytest
 
-from interplay.ande import counting, layout, products, scoring, tally
+from interplay.ande import count_plan, counting, layout, products, scoring, tally
 
 PATHS = {
     "usual": {},
@@ -14,10 +14,20 @@ PATHS = {
         ),
     },
     "bitsets": {
-        (counting, "_COST_PER_POPCOUNT"): 0,
-        (counting, "_COST_PER_DERIVED"): 0,
-        (counting, "_COST_PER_WORD"): 0,
-        (counting, "_BITSET_ROWS"): 11,
+        (count_plan, "_COST_PER_POPCOUNT"): 0,
+        (count_plan, "_COST_PER_DERIVED"): 0,
+        (count_plan, "_COST_PER_WORD"): 0,
+        (counting, "BITSET_ROWS"): 11,
+    },
+    "pivots": {
+        (count_plan, "_COST_PER_POPCOUNT"): 0,
+        (count_plan, "_COST_PER_DERIVED"): 0,
+        (count_plan, "_COST_PER_WORD"): 1e-9,
+        (count_plan, "_COST_PER_PACKED"): 0,
+        (count_plan, "_COST_PER_PIVOT_VALUE"): 0,
+        (count_plan, "_FEWEST_PIVOT_ROWS"): 0,
+        (count_plan, "BITSET_ROWS"): 11,
+        (counting, "BITSET_ROWS"): 11,
     },
     "narrow and sparse": {(layout, "_SMALL_MODEL_BYTES"): 0, (layout, "_ALWAYS_DENSE"): 0},
     "zeros omitted": {(tally, "_omits_zeros"): lambda schema: True},

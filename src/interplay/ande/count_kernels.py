@@ -7,7 +7,7 @@ dense tables. Calls for disjoint `chosen` write disjoint counts, so they may run
 
 import numpy as np
 
-from interplay.runtime.arrays import Array, Floats, Integers, Words
+from interplay.runtime.arrays import Array, Booleans, Floats, Integers, Words
 from interplay.runtime.jit import inline, kernel
 from interplay.runtime.vectors import VECTOR_WORDS, count_shared
 
@@ -72,38 +72,51 @@ def count_rows(
 
 @kernel
 def pack_rows(
-    codes: Array, classes: Integers, first_row: int, k: int, first_bitset: Integers
+    codes: Array,
+    classes: Integers,
+    first_row: int,
+    is_member: Booleans,
+    k: int,
+    first_bitset: Integers,
+    omitted: Integers,
 ) -> tuple[Words, Integers]:
-    """Make one bitset of rows for each of a column's first values, as a (bitsets, words) array.
+    """Make a bitset of rows for each code but the omitted one, as a (bitsets, words) array.
 
-    Column j gets bitsets ``first_bitset[j]:first_bitset[j + 1]``. Rows are grouped by class, and
-    class y takes whole vectors of words, ``bounds[y]:bounds[y + 1]``. Only popcounts are ever
-    taken, so rows may lie in any order within their class: the one used lets packing vectorise.
+    `classes` and `is_member` start at `first_row`, and only members are packed. Column j gets
+    bitsets ``first_bitset[j]:first_bitset[j + 1]``. Rows are grouped by class, and class y takes
+    whole vectors of words, ``bounds[y]:bounds[y + 1]``. Only popcounts are ever taken, so rows may
+    lie in any order within their class: the one used lets packing vectorise.
     """
-    bounds = np.zeros(k + 1, np.int64)
-    for y in classes:
-        bounds[y + 1] += 1
+    rows, n_members = np.empty(len(is_member) + 1, np.uint32), 0
+    for row in range(len(is_member)):
+        rows[n_members] = row
+        n_members += is_member[row]
+    bounds, filled = np.zeros(k + 1, np.int64), np.zeros(k, np.int64)
+    for member in rows[:n_members]:
+        filled[classes[member]] += 1
     for y in range(k):
-        n_vectors = (bounds[y + 1] + _VECTOR_ROWS - 1) // _VECTOR_ROWS
-        bounds[y + 1] = bounds[y] + n_vectors * VECTOR_WORDS
-    places, filled = np.empty(len(classes), np.uint32), np.zeros(k, np.int64)
-    for row, y in enumerate(classes):
-        places[row] = 64 * bounds[y] + filled[y]
-        filled[y] += 1
+        bounds[y + 1] = bounds[y] + (filled[y] + _VECTOR_ROWS - 1) // _VECTOR_ROWS * VECTOR_WORDS
+        filled[y] = 64 * bounds[y]
+    sources = np.empty(64 * bounds[k], np.uint32)
+    for member in rows[:n_members]:
+        sources[filled[classes[member]]] = member
+        filled[classes[member]] += 1
     grouped = np.full(64 * bounds[k], NO_ROW, np.uint8)
     bitsets = _aligned_words(first_bitset[-1], bounds[k])
     packed = bitsets.view(np.uint8)
     for column in range(len(codes)):
         n_bitsets = first_bitset[column + 1] - first_bitset[column]
         values = codes[column, first_row:]
-        for row in range(len(classes) if n_bitsets else 0):
-            grouped[places[row]] = values[row]
+        for y in range(k if n_bitsets else 0):
+            into, origins = grouped[64 * bounds[y] :], sources[64 * bounds[y] : filled[y]]
+            for place in range(len(origins)):
+                into[place] = values[origins[place]]
         for value in range(n_bitsets):
             for y in range(k):
                 out = packed[first_bitset[column] + value, 8 * bounds[y] : 8 * bounds[y + 1]]
                 for bit in range(8):
                     source = grouped[64 * bounds[y] + bit * len(out) :]
-                    wanted, mask = np.uint8(value), np.uint8(1 << bit)
+                    wanted, mask = np.uint8(value + (value >= omitted[column])), np.uint8(1 << bit)
                     for byte in range(len(out)):
                         out[byte] |= mask if source[byte] == wanted else np.uint8(0)
     return bitsets, bounds
@@ -113,6 +126,7 @@ def pack_rows(
 def _match(
     bitsets: Words,
     first_bitset: Integers,
+    omitted: Integers,
     prefix: Integers,
     extents: Integers,
     context: int,
@@ -124,7 +138,7 @@ def _match(
     for column in prefix[::-1]:
         if column >= 0:
             context, value = divmod(context, extents[column] - 1)
-            position += value * stride
+            position += (value + (value >= omitted[column])) * stride
             stride *= extents[column]
             for word in range(len(out)):
                 out[word] &= bitsets[np.uint64(first_bitset[column] + value), word]
@@ -136,13 +150,14 @@ def count_bitsets(
     bitsets: Words,
     bounds: Integers,
     first_bitset: Integers,
+    omitted: Integers,
     tables: Integers,
     chosen: Integers,
     extents: Integers,
     starts: Integers,
     dense: Array,
 ) -> None:
-    """Add packed rows by AND and popcount, to the cells in which no column has its last code.
+    """Add packed rows by AND and popcount, to the cells in which no column has its omitted code.
 
     `derive_cells` supplies the rest, once all rows are in.
     """
@@ -162,14 +177,15 @@ def count_bitsets(
             n_slots = min(_CONTEXTS_AT_ONCE, n_contexts - context)
             for slot in range(n_slots):
                 positions[slot] = _match(
-                    bitsets, first_bitset, prefix, extents, context + slot, matching[slot]
+                    bitsets, first_bitset, omitted, prefix, extents, context + slot, matching[slot]
                 )
             for table in chosen[first:stop]:
                 column = tables[table, -1]
                 for value in range(first_bitset[column + 1] - first_bitset[column]):
                     own = (first_bitset[column] + value) * n_words
+                    code = value + (value >= omitted[column])
                     for slot in range(n_slots):
-                        cell = starts[table] + (positions[slot] * extents[column] + value) * k
+                        cell = starts[table] + (positions[slot] * extents[column] + code) * k
                         for y in range(k):
                             at, size = bounds[y], bounds[y + 1] - bounds[y]
                             count = count_shared(

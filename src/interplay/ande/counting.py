@@ -1,27 +1,24 @@
-"""Count a batch of rows, giving each table to the kernel that suits its size."""
+"""Count a batch of rows, each table by the kernel that its plan names."""
 
 import math
+from itertools import product
 
 import numpy as np
 
-from interplay.ande.count_kernels import NO_ROW, count_bitsets, count_rows, derive_cells, pack_rows
+from interplay.ande.count_kernels import count_bitsets, count_rows, derive_cells, pack_rows
+from interplay.ande.count_plan import BITSET_ROWS, NO_PIVOT, CountPlan, plan_counting
 from interplay.ande.counts import Counts, sum_entries
-from interplay.ande.layout import Layout, table_cells
+from interplay.ande.layout import Layout
 from interplay.ande.rows import Rows
 from interplay.ande.structure import Structure
 from interplay.encoding.codes import SparseCodes
-from interplay.runtime.arrays import Array, Booleans, Integers
+from interplay.runtime.arrays import Array, Integers
 from interplay.runtime.progress import Progress
 from interplay.runtime.threads import run_tasks, spans
 
-_BITSET_ROWS = 1 << 15
 _BLOCK_ROWS = 1 << 14
 _DENSIFIED_CELLS = 1 << 26
 _TASK_ROW_VISITS = 1 << 27
-# Costs in units of one row added to one table by `count_rows`.
-_COST_PER_WORD = 0.08
-_COST_PER_POPCOUNT = 3.0
-_COST_PER_DERIVED = 1.5
 
 
 def count(rows: Rows, layout: Layout, dtype: np.dtype[np.generic], threads: int) -> Counts:
@@ -45,12 +42,10 @@ def _count_dense_codes(
     rows: Rows, layout: Layout, dense: Array, threads: int
 ) -> list[tuple[Integers, Array]]:
     """Fill the dense tables, and return the entries of the sparse ones."""
-    by_bitsets = _suits_bitsets(rows, layout)
-    by_rows = layout.is_dense & ~by_bitsets
-    by_bitsets[0] = by_rows[0] = False
+    plan = plan_counting(rows, layout)
     with Progress("Counting", len(layout.starts)) as progress:
-        _count_by_rows(rows, layout, np.flatnonzero(by_rows), dense, threads, progress)
-        _count_by_bitsets(rows, layout, np.flatnonzero(by_bitsets), dense, threads, progress)
+        _count_by_rows(rows, layout, plan.by_rows, dense, threads, progress)
+        _count_by_bitsets(rows, layout, plan, dense, threads, progress)
     codes, columns = rows.codes.dense(), layout.structure.tables
 
     def list_entries(table: int) -> tuple[Integers, Array]:
@@ -59,18 +54,6 @@ def _count_dense_codes(
         return _tally(addresses, rows.weights, dense.dtype)
 
     return run_tasks(list_entries, np.flatnonzero(~layout.is_dense).tolist(), threads)
-
-
-def _suits_bitsets(rows: Rows, layout: Layout) -> Booleans:
-    if rows.weights is not None:
-        return np.zeros(len(layout.starts), bool)
-    k, n_blocks = layout.n_classes, math.ceil(len(rows) / _BITSET_ROWS)
-    per_cell = len(rows) / 64 * _COST_PER_WORD + n_blocks * k * _COST_PER_POPCOUNT
-    counted = table_cells(
-        layout.structure, np.where(layout.sizes < NO_ROW, layout.sizes - 1, 2**31)
-    )
-    cost = counted * per_cell + layout.cells * (k * _COST_PER_DERIVED)
-    return np.asarray((cost < len(rows)) & layout.is_dense)
 
 
 def _shares(tables: Integers, n_rows: int, threads: int) -> list[Integers]:
@@ -99,30 +82,53 @@ def _count_by_rows(
 
 
 def _count_by_bitsets(
-    rows: Rows, layout: Layout, tables: Integers, dense: Array, threads: int, progress: Progress
+    rows: Rows, layout: Layout, plan: CountPlan, dense: Array, threads: int, progress: Progress
 ) -> None:
-    if not len(tables):
+    if not plan.by_pivot:
         return
-    structure, codes, k = layout.structure, rows.codes.dense(), layout.n_classes
-    last_codes = layout.sizes - 1
-    is_used = np.zeros(len(last_codes) + 1, bool)
-    is_used[structure.tables[tables]] = True
-    first_bitset = np.append(0, np.cumsum(last_codes * (is_used[:-1] & (last_codes < NO_ROW))))
-
-    def pack(block: slice) -> tuple[Array, Integers]:
-        return pack_rows(codes, rows.classes[block], block.start, k, first_bitset)
-
-    def add(chosen: Integers) -> None:
-        shapes = structure.tables, chosen, layout.extents, layout.starts
-        for bitsets, bounds in blocks:
-            count_bitsets(bitsets, bounds, first_bitset, *shapes, dense)
-        progress.advance(len(chosen))
-
-    blocks = run_tasks(pack, spans(len(rows), _BITSET_ROWS), threads)
-    run_tasks(add, _shares(tables, len(rows) // 16 + 1, threads), threads)
+    for pivot in plan.by_pivot:
+        _count_under_pivot(rows, layout, plan, pivot, dense, threads, progress)
+    structure, tables = layout.structure, np.sort(np.concatenate([*plan.by_pivot.values()]))
     for chosen in _shares(tables, _BLOCK_ROWS, 1):  # In order: each needs the smaller tables.
         shapes = structure.tables, structure.smaller_tables, chosen, layout.extents
-        derive_cells(last_codes, k, *shapes, layout.starts, dense)
+        derive_cells(plan.omitted, layout.n_classes, *shapes, layout.starts, dense)
+
+
+def _count_under_pivot(
+    rows: Rows,
+    layout: Layout,
+    plan: CountPlan,
+    pivot: int,
+    dense: Array,
+    threads: int,
+    progress: Progress,
+) -> None:
+    """Count each slice along the pivot as a table of the other columns, from that value's rows."""
+    codes, k, size = rows.codes.dense(), layout.n_classes, int(layout.extents[pivot])
+    tables, omitted = plan.by_pivot[pivot], plan.omitted
+    columns = layout.structure.tables[tables]
+    columns[columns == pivot] = -1
+    is_used = np.zeros(len(layout.extents), bool)
+    is_used[columns] = True
+    first_bitset = np.append(0, np.cumsum((layout.sizes - 1) * is_used[:-1]))
+    values = [0] if pivot == NO_PIVOT else [v for v in range(size) if v != omitted[pivot]]
+    parts = list(product(values, spans(len(rows), BITSET_ROWS * size)))
+    starts = {v: layout.starts[tables] + layout.cells[tables] // size * (v * k) for v in values}
+
+    def pack(part: tuple[int, slice]) -> tuple[Array, Integers]:
+        value, block = part
+        classes = rows.classes[block]
+        members = np.ones(len(classes), bool) if pivot == NO_PIVOT else codes[pivot, block] == value
+        return pack_rows(codes, classes, block.start, members, k, first_bitset, omitted)
+
+    def add(chosen: Integers) -> None:
+        shapes = first_bitset, omitted, columns, chosen, layout.extents
+        for (value, _), (bitsets, bounds) in zip(parts, packed, strict=True):
+            count_bitsets(bitsets, bounds, *shapes, starts[value], dense)
+        progress.advance(len(chosen))
+
+    packed = run_tasks(pack, parts, threads)
+    run_tasks(add, _shares(np.arange(len(tables)), len(rows) // 16 + 1, threads), threads)
 
 
 def bound_stored_cells(codes: SparseCodes, structure: Structure) -> int:

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, overload
@@ -18,6 +18,7 @@ from interplay.runtime.arrays import Array, Words
 from interplay.runtime.jit import JIT_ENABLED
 
 VECTOR_WORDS = 8  # One cache line.
+HAS_VECTOR_POPCOUNT = bool(binding.get_host_cpu_features().get("avx512vpopcntdq"))
 
 # log(2) in two parts, so that a whole multiple of the first is exact.
 _LOG_2_HIGH = float(np.float32(math.log(2)))
