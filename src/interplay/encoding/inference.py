@@ -165,7 +165,8 @@ def _mark_bytes(matrix: Array) -> Booleans:
     present = np.zeros((matrix.shape[1], 256), np.bool_)
     for row in range(matrix.shape[0]):
         for column in range(matrix.shape[1]):
-            present[column, matrix[row, column]] = True
+            if not present[column, matrix[row, column]]:  # Reading is cheaper than writing again.
+                present[column, matrix[row, column]] = True
     return present
 
 
