@@ -112,18 +112,18 @@ def _count_under_pivot(
     is_used[columns] = True
     first_bitset = np.append(0, np.cumsum((layout.sizes - 1) * is_used[:-1]))
     values = [0] if pivot == NO_PIVOT else [v for v in range(size) if v != omitted[pivot]]
-    parts = list(product(values, spans(len(rows), BITSET_ROWS * size)))
+    parts = list(product(spans(len(rows), BITSET_ROWS * size), values))
     starts = {v: layout.starts[tables] + layout.cells[tables] // size * (v * k) for v in values}
 
-    def pack(part: tuple[int, slice]) -> tuple[Array, Integers]:
-        value, block = part
+    def pack(part: tuple[slice, int]) -> tuple[Array, Integers]:
+        block, value = part
         classes = rows.classes[block]
         members = np.ones(len(classes), bool) if pivot == NO_PIVOT else codes[pivot, block] == value
         return pack_rows(codes, classes, block.start, members, k, first_bitset, omitted)
 
     def add(chosen: Integers) -> None:
         shapes = first_bitset, omitted, columns, chosen, layout.extents
-        for (value, _), (bitsets, bounds) in zip(parts, packed, strict=True):
+        for (_, value), (bitsets, bounds) in zip(parts, packed, strict=True):
             count_bitsets(bitsets, bounds, *shapes, starts[value], dense)
         progress.advance(len(chosen))
 
