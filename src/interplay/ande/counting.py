@@ -19,6 +19,7 @@ from interplay.runtime.threads import run_tasks, spans
 _BLOCK_ROWS = 1 << 14
 _DENSIFIED_CELLS = 1 << 26
 _TASK_ROW_VISITS = 1 << 27
+_PACKED_ROWS_A_VISIT = 16
 
 
 def count(rows: Rows, layout: Layout, dtype: np.dtype[np.generic], threads: int) -> Counts:
@@ -86,8 +87,17 @@ def _count_by_bitsets(
 ) -> None:
     if not plan.by_pivot:
         return
-    for pivot in plan.by_pivot:
-        _count_under_pivot(rows, layout, plan, pivot, dense, threads, progress)
+
+    def count_under(pivot: int, inner_threads: int = 1) -> None:
+        _count_under_pivot(rows, layout, plan, pivot, dense, inner_threads, progress)
+
+    # Many brief pivots are shared out whole, which spares the threads a wait after each.
+    limit = _TASK_ROW_VISITS * _PACKED_ROWS_A_VISIT // len(rows)
+    brief = [p for p, tables in plan.by_pivot.items() if p != NO_PIVOT and len(tables) <= limit]
+    brief = brief if len(brief) >= 4 * threads else []
+    run_tasks(count_under, brief, threads)
+    for pivot in sorted(plan.by_pivot.keys() - brief):
+        count_under(pivot, threads)
     structure, tables = layout.structure, np.sort(np.concatenate([*plan.by_pivot.values()]))
     for chosen in _shares(tables, _BLOCK_ROWS, 1):  # In order: each needs the smaller tables.
         shapes = structure.tables, structure.smaller_tables, chosen, layout.extents
@@ -128,7 +138,8 @@ def _count_under_pivot(
         progress.advance(len(chosen))
 
     packed = run_tasks(pack, parts, threads)
-    run_tasks(add, _shares(np.arange(len(tables)), len(rows) // 16 + 1, threads), threads)
+    visits = len(rows) // _PACKED_ROWS_A_VISIT + 1
+    run_tasks(add, _shares(np.arange(len(tables)), visits, threads), threads)
 
 
 def bound_stored_cells(codes: SparseCodes, structure: Structure) -> int:
