@@ -111,6 +111,15 @@ def test_boolean_labels_are_booleans_in_python_and_come_back_as_typed(run, custo
     assert [row[0] for row in rows] == np.where(load("m").predict(X), true, false).tolist()
 
 
+def test_a_boolean_label_that_the_first_rows_lack_is_spelt_like_the_other(run):
+    pd.DataFrame({"x": ["a", "b"] * 20, "y": ["TRUE", "FALSE"] * 20}).to_csv("all.csv", index=False)
+    pd.DataFrame({"x": ["a", "b"] * 20, "y": "FALSE"}).to_csv("part.csv", index=False)
+    run("fit all.csv -t y -n 1 -o all")
+    run("fit part.csv -t y -n 1 --schema all -o part")
+    run("merge part all -o m")
+    assert run("predict m all.csv").rows[0] == ["prediction", "p_FALSE", "p_TRUE"]
+
+
 def test_typed_columns_are_written_as_people_read_them(run, customers):
     typed = {"took": pd.Timedelta(seconds=90.5), "at": datetime.time(9, 30)}
     customers.assign(churn=customers.churn == "yes", **typed).to_parquet("t.parquet")

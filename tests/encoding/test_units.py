@@ -4,7 +4,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from interplay import AnDEClassifier, InputError, Schema
+from interplay import AnDEClassifier, InputError, InterplayWarning, Schema
 
 MOMENTS = pd.Series(pd.date_range("2024-01-01 06:00", periods=40, freq="20min"))
 IS_LATE = MOMENTS.dt.hour >= 12
@@ -40,6 +40,7 @@ def test_they_are_binned_in_order_and_one_row_is_read_alike(frame, treatment):
     ],
     ids=["declared", "asked for", "few", "no such day", "durations"],
 )
+@pytest.mark.filterwarnings("ignore:Column .at. looks like dates")
 def test_text_stays_categories(cells, settings):
     (column,) = Schema.infer(pd.DataFrame({"at": cells}), **settings).columns
     assert column.values == tuple(cells)
@@ -49,3 +50,12 @@ def test_times_never_pass_for_dates():
     model = AnDEClassifier().fit(pd.DataFrame({"at": MOMENTS}), IS_LATE)
     with pytest.raises(InputError, match="holds times of day, but it held dates"):
         model.predict(pd.DataFrame({"at": MOMENTS.dt.time}))
+
+
+def test_an_empty_cell_among_dates_as_text_is_missing_and_other_text_is_pointed_out():
+    days = pd.DataFrame({"day": pd.date_range("2024-01-01", periods=40).astype(str)})
+    days.loc[5, "day"] = ""
+    assert Schema.infer(days).columns[0].unit == "date"
+    days.loc[5, "day"] = "unknown"
+    with pytest.warns(InterplayWarning, match="looks like dates.*because of 'unknown'"):
+        assert len(Schema.infer(days).columns[0].values) == 40

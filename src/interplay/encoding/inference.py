@@ -10,9 +10,9 @@ from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.cuts import Binning, choose_edges
 from interplay.encoding.frame import THREADED_ROWS, Frame, MatrixFrame, SparseFrame
 from interplay.encoding.raw import Labels, Numbers, Value, as_numbers, plain_number
-from interplay.encoding.units import Unit, iso_unit
+from interplay.encoding.units import PLURALS, Unit, is_iso, likely_unit
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
-from interplay.runtime.errors import InputError, listing, require
+from interplay.runtime.errors import InputError, listing, require, warn
 from interplay.runtime.jit import kernel
 from interplay.runtime.threads import run_tasks, spans
 
@@ -42,7 +42,7 @@ def infer_columns(
         if byte_values and _are_categories(byte_values[index], choice):
             return CategoricalColumn(name, tuple(byte_values[index].tolist()))
         raw, row_classes, row_weights = reader.read(index)
-        if isinstance(raw, Labels) and not choice and (unit := _unit_of_text(raw)):
+        if isinstance(raw, Labels) and not choice and (unit := _unit_of_text(raw, name)):
             raw = as_numbers(raw, name, unit)
         # Text that is merely left off a list stays categorical; a mapping can make it numeric.
         text_is_numeric = choice is False and isinstance(categorical, Mapping)
@@ -103,11 +103,19 @@ class _ColumnReader:
         )
 
 
-def _unit_of_text(raw: Labels) -> Unit | None:
+def _unit_of_text(raw: Labels, name: str) -> Unit | None:
     """Recognise dates or times that a frame holds as text. A few serve as well as categories."""
     if not raw.is_untyped or len(raw.levels) <= MAX_WHOLE_CATEGORIES:
         return None
-    return iso_unit(raw.levels)
+    if unit := likely_unit(raw.levels):
+        strays = (level for level in raw.levels if level != "" and not is_iso(level, unit))
+        if (stray := next(strays, None)) is not None:
+            warn(
+                f"Column {name!r} looks like {PLURALS[unit]}, but is read as categories because "
+                f"of {stray!r}. Correct that, or make it a missing value."
+            )
+            return None
+    return unit
 
 
 def _infer_numbers(

@@ -155,14 +155,16 @@ def as_numbers(column: RawColumn, name: str, unit: Unit = "number") -> Numbers:
         return column
     parsed = np.full(len(column.levels) + 1, np.nan)
     for index in np.unique(column.indices[column.indices >= 0]):
-        level = column.levels[index]
+        if (level := column.levels[index]) == "":
+            continue
         try:
             parsed[index] = float(level) if unit == "number" else parse(str(level), unit)
         except ValueError:
             row = int(np.argmax(column.indices == index))
             wanted = "ISO " * (unit != "number") + PLURALS[unit]
             raise InputError(
-                f"Column {name!r} should hold {wanted}, but has {level!r} at row index {row}."
+                f"Column {name!r} should hold {wanted}, but has {level!r} at row index {row}. "
+                "Correct it, or make it a missing value."
             ) from None
     return Numbers(parsed[column.indices], unit)
 

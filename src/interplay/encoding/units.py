@@ -13,6 +13,7 @@ import numpy as np
 Unit: TypeAlias = Literal["number", "date", "time"]
 
 PLURALS = {"number": "numbers", "date": "dates", "time": "times of day"}
+_SAMPLE = 10
 _ISO_SHAPES: dict[Unit, re.Pattern[str]] = {
     "date": re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"),
     "time": re.compile(r"\d\d:\d\d(:\d\d(\.\d+)?)?"),
@@ -37,15 +38,19 @@ def format_moment(seconds: float, unit: Unit) -> str:
     return text.partition("T")[2] if unit == "time" else text.removesuffix("T00:00:00")
 
 
-def iso_unit(texts: Sequence[object]) -> Unit | None:
-    """Tell whether all these are ISO dates, or all ISO times of day."""
-    for unit, shape in _ISO_SHAPES.items():
-        if all(isinstance(t, str) and shape.fullmatch(t) and _parses(t, unit) for t in texts):
+def likely_unit(texts: Sequence[object]) -> Unit | None:
+    """Tell whether most of a few of these are ISO dates, or ISO times of day."""
+    few = texts[:: len(texts) // _SAMPLE + 1]
+    for unit in _ISO_SHAPES:
+        if sum(is_iso(text, unit) for text in few) > len(few) / 2:
             return unit
     return None
 
 
-def _parses(text: str, unit: Unit) -> bool:
+def is_iso(text: object, unit: Unit) -> bool:
+    """Tell whether this is a date, or a time of day, in full ISO form."""
+    if not (isinstance(text, str) and _ISO_SHAPES[unit].fullmatch(text)):
+        return False
     try:
         parse(text, unit)
     except ValueError:

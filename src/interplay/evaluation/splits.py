@@ -8,7 +8,7 @@ from sklearn.model_selection import GroupKFold
 
 from interplay.encoding.frame import read_vector
 from interplay.encoding.raw import Numbers, RawColumn, as_numbers
-from interplay.encoding.units import iso_unit
+from interplay.encoding.units import is_iso, likely_unit
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers, VectorLike
 from interplay.runtime.errors import InputError, require
 
@@ -81,7 +81,7 @@ def _moments(column: RawColumn) -> Array:
     if isinstance(column, Numbers):
         return column.values
     levels = column.met()
-    if unit := iso_unit(levels):
+    if (unit := likely_unit(levels)) and all(is_iso(level, unit) for level in levels):
         return as_numbers(column, "time", unit).values
     for level in levels:
         if isinstance(level, str) and not (

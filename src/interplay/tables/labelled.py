@@ -135,10 +135,7 @@ class Labeller:
             return self._read_target(batch)
         cells = batch.cells[self.target]
         if not self.spellings and y.type == pa.bool_() and cells.type == pa.string():
-            rows = {label: pc.index(y, label).as_py() for label in (False, True)}
-            self.spellings = tuple(
-                str(label) if row < 0 else cells[row].as_py().strip() for label, row in rows.items()
-            )
+            self.spellings = _boolean_spellings(y, cells)
         return y
 
     def _read_weights(self, batch: Batch) -> Floats | None:
@@ -155,3 +152,14 @@ class Labeller:
                 "Weights must be finite and not negative."
             )
         return weights if batch.weights is None else weights * batch.weights
+
+
+def _boolean_spellings(y: pa.ChunkedArray, cells: pa.ChunkedArray) -> tuple[str, ...]:
+    """Give false and true as the cells write them; an absent one takes the other's letter case."""
+    rows = {label: pc.index(y, label).as_py() for label in (False, True)}
+    found = {label: cells[row].as_py().strip() for label, row in rows.items() if row >= 0}
+    if not found:
+        return ()
+    written = "".join(found.values())
+    case = str.upper if written.isupper() else str.lower if written.islower() else str.title
+    return tuple(found.get(label, case(str(label))) for label in rows)
