@@ -12,7 +12,7 @@ import numpy as np
 from benchmarks.harness import best_time, print_table
 from interplay import find_coefficients
 
-BASELINE_SECONDS = 10  # Left alone, it takes minutes.
+BASELINE_SECONDS = 20  # Left alone, it takes minutes.
 
 
 def planted(n_inputs, order, seed, n_rows=2000, noise=0.1):
