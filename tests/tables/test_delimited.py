@@ -3,6 +3,7 @@ import csv
 import gzip
 import io
 import lzma
+import sys
 import zipfile
 
 import pytest
@@ -204,3 +205,13 @@ def test_what_the_csv_module_writes_comes_back_however_blocks_fall(
     writer.writerows([("a", "b"), *rows])
     table = read(buffer.getvalue(), separator=separator, types={"a": "text", "b": "text"})
     assert list(zip(table["a"], table["b"], strict=True)) == rows
+
+
+@pytest.mark.parametrize("repeats", [0, 3])
+def test_arrow_holds_no_python_bytes_that_it_could_free_during_exit(repeats):
+    block = text.Block.of(ROWS.encode() * repeats, 1)
+    before = sys.getrefcount(block.data)
+    stream = block.arrow_stream()
+    after = sys.getrefcount(block.data)
+    assert after == before
+    assert stream.read() == block.data

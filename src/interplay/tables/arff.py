@@ -58,7 +58,7 @@ class ArffReader(FileReader):
         types = {name: _CATEGORY if kinds[name] == "nominal" else pa.float64() for name in kinds}
         try:
             cells = pa.csv.read_csv(
-                pa.BufferReader(block.data),
+                block.arrow_stream(),
                 arrow_read_options(self.names),
                 pa.csv.ParseOptions(quote_char="'", double_quote=False),
                 pa.csv.ConvertOptions(

@@ -96,7 +96,7 @@ class DelimitedReader(FileReader):
             return None  # Arrow does not see a quote that comes after a space.
         try:
             cells = pa.csv.read_csv(
-                pa.BufferReader(block.data),
+                block.arrow_stream(),
                 arrow_read_options(names),
                 pa.csv.ParseOptions(delimiter=separator),
                 pa.csv.ConvertOptions(

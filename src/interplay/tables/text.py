@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import pyarrow as pa
 
 from interplay.runtime.budgets import format_size
 from interplay.runtime.errors import InputError, require
@@ -47,6 +48,16 @@ class Block:
     def lines(self) -> list[str]:
         """Split into lines, without their ends."""
         return self.data.decode().split("\n")[:-1]
+
+    def arrow_stream(self) -> pa.BufferReader:
+        """Give Arrow a copy of the bytes in its own memory.
+
+        Its threads may let go of their input after a read returns. Freeing Python's bytes would
+        take the interpreter's lock, which aborts a process that has begun to exit.
+        """
+        buffer = pa.allocate_buffer(len(self.data))
+        pa.FixedSizeBufferWriter(buffer).write(self.data)
+        return pa.BufferReader(buffer)
 
     def from_line(self, line: int) -> "Block":
         """Drop the lines before this one."""
