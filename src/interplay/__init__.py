@@ -8,9 +8,9 @@ __version__ = "0.1.0"
 # Names load on first use, so that `import interplay` costs neither scikit-learn nor Numba.
 _HOMES = {
     "AnDEClassifier": "ande.classifier",
-    "Binarizer": "encoding.binarizer",
-    "Discretizer": "encoding.discretizer",
-    "FeatingClassifier": "ande.feating",
+    "Binarizer": "transformers.binarizer",
+    "Discretizer": "transformers.discretizer",
+    "FeatingClassifier": "feating.classifier",
     "InputError": "runtime.errors",
     "InterplayClassifier": "combined.classifier",
     "InterplayWarning": "runtime.errors",
@@ -19,7 +19,7 @@ _HOMES = {
     "SpectralRegressor": "spectral.estimators",
     "TANClassifier": "ande.tan",
     "explain": "explanation.contributions",
-    "find_coefficients": "spectral.search",
+    "find_coefficients": "spectral.search.coefficients",
     "inverse_walsh_transform": "spectral.walsh",
     "load": "storage.model_file",
     "read_table": "tables.reader",
@@ -30,23 +30,23 @@ _PACKAGES = ("evaluation", "explanation", "scaling")
 
 if TYPE_CHECKING:
     from interplay.ande.classifier import AnDEClassifier as AnDEClassifier
-    from interplay.ande.feating import FeatingClassifier as FeatingClassifier
     from interplay.ande.tan import TANClassifier as TANClassifier
     from interplay.combined.classifier import InterplayClassifier as InterplayClassifier
-    from interplay.encoding.binarizer import Binarizer as Binarizer
-    from interplay.encoding.discretizer import Discretizer as Discretizer
     from interplay.encoding.schema import Schema as Schema
     from interplay.explanation.contributions import explain as explain
+    from interplay.feating.classifier import FeatingClassifier as FeatingClassifier
     from interplay.runtime.errors import InputError as InputError
     from interplay.runtime.errors import InterplayWarning as InterplayWarning
     from interplay.spectral.estimators import SpectralClassifier as SpectralClassifier
     from interplay.spectral.estimators import SpectralRegressor as SpectralRegressor
-    from interplay.spectral.search import find_coefficients as find_coefficients
+    from interplay.spectral.search.coefficients import find_coefficients as find_coefficients
     from interplay.spectral.walsh import inverse_walsh_transform as inverse_walsh_transform
     from interplay.spectral.walsh import walsh_transform as walsh_transform
     from interplay.storage.model_file import load as load
     from interplay.storage.model_file import save as save
     from interplay.tables.reader import read_table as read_table
+    from interplay.transformers.binarizer import Binarizer as Binarizer
+    from interplay.transformers.discretizer import Discretizer as Discretizer
 else:
     __all__ = sorted(_HOMES)
 

@@ -1,6 +1,10 @@
 import pytest
 
-from interplay.ande import count_plan, counting, layout, products, scoring, tally
+from interplay.ande.counts import filling as counting
+from interplay.ande.counts import layout, tally
+from interplay.ande.counts import plan as count_plan
+from interplay.ande.scoring import products
+from interplay.ande.scoring import scorer as scoring
 
 PATHS = {
     "usual": {},

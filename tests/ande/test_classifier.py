@@ -14,7 +14,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from interplay import AnDEClassifier, Discretizer, InputError, InterplayWarning, TANClassifier
-from interplay.ande import products
+from interplay.ande.scoring import products
 
 rng = np.random.default_rng(0)
 BITS = rng.integers(0, 2, (400, 4))

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
-from interplay.ande.count_plan import NO_PIVOT, plan_counting
-from interplay.ande.counting import count
-from interplay.ande.layout import Layout
-from interplay.ande.rows import Rows
-from interplay.ande.structure import Structure
+from interplay.ande.counts.filling import count
+from interplay.ande.counts.layout import Layout
+from interplay.ande.counts.plan import NO_PIVOT, plan_counting
+from interplay.ande.counts.structure import Structure
 from interplay.encoding.codes import DenseCodes
+from interplay.encoding.rows import Rows
 
 
 def skewed(seed, sizes, n_rows, n, n_classes=2):

@@ -10,8 +10,8 @@ from scipy.special import softmax
 from sklearn.base import clone
 
 from interplay import AnDEClassifier, InputError
-from interplay.ande.maplmg import negative_log_posterior
-from interplay.ande.selection import selection_errors
+from interplay.ande.extensions.maplmg import negative_log_posterior
+from interplay.ande.extensions.selection import selection_errors
 from tests.ande.tables import Table
 from tests.oracles.ande import gaussian_density
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from interplay import AnDEClassifier, load, save
-from interplay.tables import text
+from interplay.tables.source import text
 
 
 def test_next_months_file_gives_the_same_predictions(run, fitted):

@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from benchmarks.search_planted import planted
+from benchmarks.speed.search_planted import planted
 from interplay import (
     InputError,
     InterplayClassifier,

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy.special import log_softmax, softmax
 
 from interplay import InterplayClassifier, Schema
-from interplay.ande.rows import Rows
 from interplay.combined import additive
 from interplay.combined.additive import _log_loss
 from interplay.combined.blend import blend
 from interplay.combined.grid_kernels import RoundPlan, boost_grids
 from interplay.combined.sample import Sample
+from interplay.encoding.rows import Rows
 from interplay.runtime.budgets import Deadline
 from interplay.spectral.model import TermModel
 from interplay.spectral.terms import Term

@@ -6,9 +6,15 @@ import numpy as np
 from numba import njit
 from numpy.testing import assert_allclose
 
-from interplay.runtime.bits import lowest_bit, popcount
-from interplay.runtime.folds import add_products, sum_vectors
-from interplay.runtime.vectors import add_vector, count_shared, single_exp, vector_exp, vector_log
+from interplay.runtime.intrinsics.bits import lowest_bit, popcount
+from interplay.runtime.intrinsics.folds import add_products, sum_vectors
+from interplay.runtime.intrinsics.vectors import (
+    add_vector,
+    count_shared,
+    single_exp,
+    vector_exp,
+    vector_log,
+)
 
 rng = np.random.default_rng(0)
 

@@ -11,7 +11,7 @@ from interplay import AnDEClassifier, InputError, InterplayClassifier, find_coef
 from interplay.cli import main
 from interplay.scaling import find_coefficients_dask, fit_dask, fit_file, predict_dask, search
 from interplay.scaling.cluster import cluster_client
-from interplay.spectral.problem import Problem
+from interplay.spectral.search.problem import Problem
 from interplay.tables import reader
 
 dd = pytest.importorskip("dask.dataframe")

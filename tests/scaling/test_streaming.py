@@ -19,10 +19,10 @@ from interplay import (
 )
 from interplay.scaling import fit_file, predict_file
 from interplay.scaling.sampling import Reservoir
-from interplay.tables import text
 from interplay.tables.batch import Batch
 from interplay.tables.options import ReadOptions
 from interplay.tables.reader import TableReader
+from interplay.tables.source import text
 
 
 @pytest.fixture

@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from interplay import find_coefficients
-from interplay.spectral import steps
-from interplay.spectral.dataset import Dataset
-from interplay.spectral.problem import Region
-from interplay.spectral.solver import METHODS, solve
-from interplay.spectral.steps import SearchSettings
+from interplay.spectral.search import protocol as steps
+from interplay.spectral.search.dataset import Dataset
+from interplay.spectral.search.driver import METHODS, solve
+from interplay.spectral.search.problem import Region
+from interplay.spectral.search.protocol import SearchSettings
 from tests.oracles import spectral as oracle
 
 BASES = ["xor", "and", "or"]

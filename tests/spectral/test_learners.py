@@ -21,11 +21,11 @@ from interplay import (
     walsh_transform,
 )
 from interplay.cli.demo import tic_tac_toe
-from interplay.encoding.binarizer import learner_inputs
 from interplay.encoding.frame import read_frame
+from interplay.encoding.inputs import learner_inputs
 from interplay.encoding.schema import Schema
-from interplay.spectral.beam import Beam, Residual
-from interplay.spectral.training import BoostSettings, Training
+from interplay.spectral.learn.beam import Beam, Residual
+from interplay.spectral.learn.training import BoostSettings, Training
 
 STRATEGIES = ["boost", "reweight", "threshold", "low_order"]
 

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from scipy import sparse
 
-from benchmarks.search_planted import planted
-from benchmarks.spectral_answers import poelwijk, split_last
+from benchmarks.accuracy.spectral_answers import poelwijk, split_last
+from benchmarks.speed.search_planted import planted
 from interplay import Binarizer, InputError, find_coefficients
 
 

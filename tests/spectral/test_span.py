@@ -3,10 +3,10 @@ from itertools import combinations
 import numpy as np
 import pytest
 
+from interplay.runtime.bitsets import pack, transpose
 from interplay.runtime.budgets import Deadline
-from interplay.spectral.bitsets import pack, transpose
-from interplay.spectral.problem import Problem
-from interplay.spectral.span import Span
+from interplay.spectral.search.problem import Problem
+from interplay.spectral.search.span import Span
 
 
 @pytest.mark.parametrize("shape", [(1, 1), (3, 70), (130, 64), (65, 200)])

@@ -11,7 +11,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from interplay import InputError, InterplayWarning, read_table
-from interplay.tables import text
+from interplay.tables.source import text
 
 CLEAN = "label,city,height\nyes,Köln,1.82\nno,O'Fallon,1.6\nyes,Köln,1.75\n"
 TABLE = {

@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 
 from interplay import InputError
-from interplay.tables.atomic import replacing
+from interplay.runtime.atomic import replacing
 from interplay.tables.writer import check_output, write_tables
 
 FORMULAS = ["=1+1", "+A1", "-2+3", "@SUM(A1)", "\t=1", " =1"]

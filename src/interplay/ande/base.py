@@ -3,15 +3,15 @@
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
-from interplay.ande.estimates import Smoothing
-from interplay.ande.gaussian import read_numbers
-from interplay.ande.layout import Demand
-from interplay.ande.rows import Rows
-from interplay.ande.scoring import Scorer
-from interplay.ande.structure import Structure
-from interplay.ande.tally import Tally, demand_of
-from interplay.encoding.estimator import TableClassifier, atomic
+from interplay.ande.counts.layout import Demand
+from interplay.ande.counts.moments import read_numbers
+from interplay.ande.counts.structure import Structure
+from interplay.ande.counts.tally import Tally, demand_of
+from interplay.ande.scoring.estimates import Smoothing
+from interplay.ande.scoring.scorer import Scorer
+from interplay.base.estimator import TableClassifier, atomic
 from interplay.encoding.frame import Frame
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema, read_binning
 from interplay.encoding.targets import Examples, as_classes, class_codes, merge_classes, read_target
 from interplay.runtime.arrays import Floats, TableLike, VectorLike

@@ -9,18 +9,18 @@ import numpy as np
 from sklearn.utils import check_random_state
 
 from interplay.ande.base import CountingClassifier
-from interplay.ande.estimates import Estimates
-from interplay.ande.gaussian import GaussianChildren
-from interplay.ande.information import SetInformation, rank_columns, rank_sets
-from interplay.ande.layout import Demand
-from interplay.ande.maplmg import fit_log_weights
-from interplay.ande.rows import Rows
-from interplay.ande.scoring import Scorer, Weigher, probabilities
-from interplay.ande.selection import Selection, select_columns
-from interplay.ande.structure import MAX_ORDER, Structure
-from interplay.ande.subsumption import Subsumptions
-from interplay.ande.tally import Tally
+from interplay.ande.counts.layout import Demand
+from interplay.ande.counts.structure import MAX_ORDER, Structure
+from interplay.ande.counts.tally import Tally
+from interplay.ande.extensions.information import SetInformation, rank_columns, rank_sets
+from interplay.ande.extensions.maplmg import fit_log_weights
+from interplay.ande.extensions.selection import Selection, select_columns
+from interplay.ande.scoring.estimates import Estimates
+from interplay.ande.scoring.gaussian import GaussianChildren
+from interplay.ande.scoring.scorer import Scorer, Weigher, probabilities
+from interplay.ande.scoring.subsumption import Subsumptions
 from interplay.encoding.inference import Categorical
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Floats, Integers, TableLike, VectorLike
 from interplay.runtime.budgets import Deadline

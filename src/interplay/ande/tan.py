@@ -5,13 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from interplay.ande.base import CountingClassifier
-from interplay.ande.estimates import Estimates
-from interplay.ande.information import conditional_information
-from interplay.ande.layout import Demand
-from interplay.ande.rows import Rows
-from interplay.ande.scoring import Scorer, probabilities
-from interplay.ande.structure import Structure
+from interplay.ande.counts.layout import Demand
+from interplay.ande.counts.structure import Structure
+from interplay.ande.extensions.information import conditional_information
+from interplay.ande.scoring.estimates import Estimates
+from interplay.ande.scoring.scorer import Scorer, probabilities
 from interplay.encoding.inference import Categorical
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Floats, Integers, TableLike
 from interplay.runtime.errors import check_choice, require

@@ -14,10 +14,10 @@ from interplay.tables.options import ReadOptions
 
 if TYPE_CHECKING:
     from interplay.cli.inputs import LoadedTable
-    from interplay.encoding.binarizer import Binarizer
     from interplay.runtime.arrays import Floats
-    from interplay.spectral.search import SearchResult
+    from interplay.spectral.search.coefficients import SearchResult
     from interplay.spectral.terms import Term
+    from interplay.transformers.binarizer import Binarizer
 
 _Method = Literal[
     "auto", "best_first", "branch_and_bound", "beam", "transform", "enumerate", "decode"
@@ -75,7 +75,7 @@ def search(
     """
     from interplay.cli.inputs import read_examples
     from interplay.runtime.budgets import Deadline
-    from interplay.spectral.search import find_coefficients
+    from interplay.spectral.search.coefficients import find_coefficients
 
     check_integer("--thresholds", thresholds, 1)
     Deadline.after(time_limit)
@@ -156,7 +156,7 @@ def _binarise(
     examples: "LoadedTable", thresholds: int, numeric: set[str]
 ) -> tuple["Binarizer", Any]:
     """Cut at quantiles: cuts chosen by the target would make the p-values too small."""
-    from interplay.encoding.binarizer import Binarizer
+    from interplay.transformers.binarizer import Binarizer
 
     binned: dict[str | int, bool] = {
         name: False for name in examples.X.column_names if name_key(name) in numeric

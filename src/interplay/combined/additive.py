@@ -18,8 +18,8 @@ from interplay.encoding.columns import Column, NumericColumn
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.budgets import Deadline
+from interplay.runtime.intrinsics.vectors import single_exp, vector_log
 from interplay.runtime.jit import reordering_kernel
-from interplay.runtime.vectors import single_exp, vector_log
 
 _RIDGES = (120, 30, 8, 2, 0.5, 0.12, 0.03)
 _MAX_DENSE_FEATURES = 160

@@ -3,22 +3,22 @@
 from typing import Any, ClassVar, Self
 
 from interplay.ande.classifier import AnDEClassifier
-from interplay.ande.rows import Rows
-from interplay.ande.scoring import probabilities
+from interplay.ande.scoring.scorer import probabilities
+from interplay.base.estimator import TableClassifier, atomic
 from interplay.combined.ensemble import Ensemble
 from interplay.combined.grids import Limits
 from interplay.combined.screening import screen
-from interplay.encoding.binarizer import ordinal_columns
 from interplay.encoding.cuts import Binning
-from interplay.encoding.estimator import TableClassifier, atomic
 from interplay.encoding.inference import Categorical
+from interplay.encoding.inputs import ordinal_columns
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples, class_codes
 from interplay.runtime.arrays import Floats, TableLike, VectorLike
+from interplay.runtime.blas import one_blas_thread
 from interplay.runtime.budgets import Deadline, parse_size
 from interplay.runtime.errors import require
-from interplay.spectral.boosting import one_blas_thread
-from interplay.spectral.search import read_seed
+from interplay.runtime.seeds import read_seed
 from interplay.spectral.terms import Term
 
 

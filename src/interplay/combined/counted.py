@@ -7,16 +7,16 @@ from typing import Self
 import numpy as np
 from scipy.special import log_softmax
 
-from interplay.ande.estimates import Estimates, Smoothing
-from interplay.ande.information import rank_columns
-from interplay.ande.rows import Rows
-from interplay.ande.scoring import Scorer
-from interplay.ande.structure import Structure
-from interplay.ande.tally import Tally, demand_of
+from interplay.ande.counts.structure import Structure
+from interplay.ande.counts.tally import Tally, demand_of
+from interplay.ande.extensions.information import rank_columns
+from interplay.ande.scoring.estimates import Estimates, Smoothing
+from interplay.ande.scoring.scorer import Scorer
 from interplay.combined.screening import running_class_totals
 from interplay.encoding.codes import Codes
 from interplay.encoding.columns import Column, NumericColumn
 from interplay.encoding.cuts import Binning, entropy_gaps
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import require

@@ -8,8 +8,7 @@ from typing import Self
 
 import numpy as np
 
-from interplay.ande.rows import Rows
-from interplay.ande.tally import Tally
+from interplay.ande.counts.tally import Tally
 from interplay.combined.additive import Additive
 from interplay.combined.blend import blend
 from interplay.combined.counted import Counted
@@ -17,12 +16,14 @@ from interplay.combined.grids import Grids, Limits
 from interplay.combined.sample import Sample
 from interplay.encoding.codes import Codes
 from interplay.encoding.conditions import BooleanInputs, Conditions
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.losses import class_scores
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import require
 from interplay.runtime.records import Record
-from interplay.spectral.boosting import BoostSettings, boost
-from interplay.spectral.model import TermModel, class_scores
+from interplay.spectral.learn.boosting import BoostSettings, boost
+from interplay.spectral.model import TermModel
 from interplay.spectral.terms import Term
 
 _MAX_SAMPLE_ROWS = 200_000

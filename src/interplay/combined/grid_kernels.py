@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from interplay.runtime.arrays import Array, Booleans, Integers
+from interplay.runtime.intrinsics.vectors import add_vector, single_exp
 from interplay.runtime.jit import inline, kernel, reordering_kernel
-from interplay.runtime.vectors import add_vector, single_exp
 
 _SKETCHES = 3
 _AT_ONCE = 3

@@ -12,12 +12,12 @@ from interplay.combined.sample import Sample
 from interplay.encoding.codes import Codes
 from interplay.encoding.columns import NumericColumn
 from interplay.encoding.schema import Schema
+from interplay.losses import class_scores
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.errors import require
 from interplay.runtime.progress import Progress
 from interplay.runtime.threads import run_tasks, spans
-from interplay.spectral.model import class_scores
 
 _MAX_COLUMNS = 400
 _MAX_BINS = 128

@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from interplay.ande.rows import Rows
 from interplay.encoding.codes import Codes
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.distinct import distinct_rows
 from interplay.encoding.repeats import count_observations
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Floats, Integers
 

@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from interplay.ande.rows import Rows
 from interplay.encoding.columns import CategoricalColumn, Column
 from interplay.encoding.cuts import mdl_gaps
 from interplay.encoding.frame import Frame
 from interplay.encoding.identifiers import is_serial, warn_of_serial
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import listing, warn

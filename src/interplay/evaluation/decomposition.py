@@ -7,7 +7,7 @@ import numpy as np
 from sklearn.base import RegressorMixin, clone
 from sklearn.utils import check_random_state
 
-from interplay.encoding.estimator import TableClassifier
+from interplay.base.estimator import TableClassifier
 from interplay.encoding.frame import count_rows, take_rows
 from interplay.encoding.targets import as_classes, class_codes, merge_classes, read_target
 from interplay.evaluation.metrics import Outcomes, in_classes

@@ -11,7 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 from sklearn.utils import check_random_state
 
-from interplay.encoding.estimator import TableEstimator
+from interplay.base.estimator import TableEstimator
 from interplay.encoding.frame import Frame, take_rows
 from interplay.encoding.repeats import are_cases, recurs_by_nature
 from interplay.encoding.schema import Schema

@@ -13,9 +13,9 @@ from itertools import product
 
 import numpy as np
 
-from interplay.ande.rows import Rows
-from interplay.ande.scoring import Scorer
+from interplay.ande.scoring.scorer import Scorer
 from interplay.encoding.codes import DenseCodes
+from interplay.encoding.rows import Rows
 from interplay.runtime.arrays import Booleans, Floats, Integers
 from interplay.runtime.threads import spans
 

@@ -6,17 +6,17 @@ from typing import Any
 import numpy as np
 from scipy.special import softmax
 
-from interplay.ande.rows import Rows
 from interplay.encoding.columns import NumericColumn
 from interplay.encoding.frame import Frame
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.explanation.views import View, view_of
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike
 from interplay.runtime.budgets import format_size
 from interplay.runtime.errors import InputError, check_integer, require
 from interplay.runtime.progress import Progress
+from interplay.runtime.seeds import read_seed
 from interplay.runtime.threads import spans
-from interplay.spectral.search import read_seed
 
 BLOCK_VALUES = 2**22
 _MAX_VALUES = 2**29

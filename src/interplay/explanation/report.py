@@ -29,10 +29,10 @@ from interplay.explanation.effects import Effect
 from interplay.explanation.strengths import Strengths, strengths_on
 from interplay.explanation.views import view_of
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
+from interplay.runtime.atomic import replacing
 from interplay.runtime.errors import listing, require, warn
 from interplay.runtime.extras import import_extra
 from interplay.runtime.text import printable, signed_format
-from interplay.tables.atomic import replacing
 from interplay.tables.names import match_names
 
 _MOST_PLOTTED_ROWS = 2000

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from interplay.ande.rows import Rows
 from interplay.encoding.codes import DenseCodes
+from interplay.encoding.rows import Rows
 from interplay.explanation.contributions import contrast
 from interplay.explanation.views import View, view_of
 from interplay.runtime.arrays import Floats, TableLike
 from interplay.runtime.progress import Progress
-from interplay.spectral.search import read_seed
+from interplay.runtime.seeds import read_seed
 
 _MAX_COLUMNS = 64
 _MAX_PAIRED = 12

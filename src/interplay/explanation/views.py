@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 
 from interplay.ande.base import CountingClassifier
-from interplay.ande.information import rank_columns
-from interplay.ande.rows import Rows
-from interplay.ande.tally import Tally
+from interplay.ande.counts.tally import Tally
+from interplay.ande.extensions.information import rank_columns
 from interplay.combined.classifier import InterplayClassifier
 from interplay.encoding.codes import Codes, DenseCodes
 from interplay.encoding.conditions import BooleanInputs
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.explanation import ranges, shares
 from interplay.explanation.coalitions import Game
+from interplay.losses import class_scores
 from interplay.runtime.arrays import Floats, Integers, TableLike
 from interplay.runtime.errors import InputError
 from interplay.spectral.estimators import SpectralClassifier, SpectralRegressor
-from interplay.spectral.model import class_scores
 from interplay.spectral.terms import Term
 
 

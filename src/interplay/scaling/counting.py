@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 from sklearn.base import clone
 
 from interplay.runtime.errors import require, warn
-from interplay.spectral.search import read_seed
+from interplay.runtime.seeds import read_seed
 from interplay.tables.labelled import LabelledRows
 
 # Takes an unfitted counting model whose schema is fixed; gives a copy that has counted every row.

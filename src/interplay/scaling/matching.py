@@ -8,11 +8,11 @@ from interplay.encoding.columns import CategoricalColumn, Column
 from interplay.encoding.raw import Value
 from interplay.encoding.schema import Schema
 from interplay.runtime.errors import require
-from interplay.tables.columns import ColumnType
-from interplay.tables.conversion import Converter
 from interplay.tables.labelled import Labeller, Recipe
-from interplay.tables.markers import CATEGORY_MARKERS
 from interplay.tables.options import Kind, ReadOptions
+from interplay.tables.parsing.columns import ColumnType
+from interplay.tables.parsing.conversion import Converter
+from interplay.tables.parsing.markers import CATEGORY_MARKERS
 from interplay.tables.reader import TableReader
 
 

@@ -11,14 +11,15 @@ from interplay.runtime.arrays import TableLike, VectorLike
 from interplay.runtime.budgets import Deadline, parse_size
 from interplay.runtime.errors import InputError, check_choice, check_integer, require
 from interplay.runtime.progress import Progress
+from interplay.runtime.seeds import read_seed
 from interplay.runtime.threads import spans
 from interplay.scaling.cluster import import_dask, opaque, slots
-from interplay.spectral.dataset import Dataset
-from interplay.spectral.leaders import NO_FLOOR, Find, Leaders
-from interplay.spectral.problem import Problem, Region
-from interplay.spectral.search import SearchResult, check_method, read_seed
-from interplay.spectral.solver import Solution, solve
-from interplay.spectral.steps import SearchSettings
+from interplay.spectral.search.coefficients import SearchResult, check_method
+from interplay.spectral.search.dataset import Dataset
+from interplay.spectral.search.driver import Solution, solve
+from interplay.spectral.search.leaders import NO_FLOOR, Find, Leaders
+from interplay.spectral.search.problem import Problem, Region
+from interplay.spectral.search.protocol import SearchSettings
 from interplay.spectral.terms import BASES
 
 _SCOUTING_WORK = 10**8

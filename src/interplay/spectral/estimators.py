@@ -9,16 +9,18 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import RegressorMixin
 
-from interplay.encoding.binarizer import learner_inputs
+from interplay.base.estimator import TableClassifier, TableEstimator, atomic
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.conditions import BooleanInputs, Conditions
 from interplay.encoding.cuts import Binning
-from interplay.encoding.estimator import TableClassifier, TableEstimator, atomic
 from interplay.encoding.identifiers import identifier_columns, is_serial, warn_of_serial
 from interplay.encoding.inference import Categorical
+from interplay.encoding.inputs import learner_inputs
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples, class_codes, warn_of_outlier
+from interplay.losses import class_scores
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
+from interplay.runtime.blas import one_blas_thread
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.errors import (
     check_choice,
@@ -28,12 +30,13 @@ from interplay.runtime.errors import (
     require,
     warn,
 )
-from interplay.spectral.boosting import as_outputs, grow, one_blas_thread
-from interplay.spectral.model import TermModel, class_scores
-from interplay.spectral.search import check_method, read_seed
-from interplay.spectral.strategies import largest, reweight, stagewise
+from interplay.runtime.seeds import read_seed
+from interplay.spectral.learn.boosting import as_outputs, grow
+from interplay.spectral.learn.strategies import largest, reweight, stagewise
+from interplay.spectral.learn.training import LAST_RESORT_WORK, BoostSettings, Training
+from interplay.spectral.model import TermModel
+from interplay.spectral.search.coefficients import check_method
 from interplay.spectral.terms import BASES, Term
-from interplay.spectral.training import LAST_RESORT_WORK, BoostSettings, Training
 
 _STRATEGIES = ("boost", "reweight", "threshold", "low_order")
 _LOSSES = ("auto", "log", "squared")

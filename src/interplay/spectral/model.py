@@ -97,10 +97,3 @@ class TermModel:
             lines.append([*weights, f"{term.support:.1%}", str(term)])
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)][:-1]
         return "\n".join("  ".join([*map(str.rjust, line, widths), line[-1]]) for line in lines)
-
-
-def class_scores(scores: Floats) -> Floats:
-    """Turn a last axis of outputs into one of classes, whose softmax is the probabilities."""
-    if scores.shape[-1] > 1:
-        return scores
-    return np.concatenate([np.zeros_like(scores), scores], axis=-1)

@@ -14,7 +14,7 @@ import numpy as np
 
 from interplay.runtime.arrays import Array
 from interplay.runtime.errors import InputError, require
-from interplay.spectral.search import read_seed
+from interplay.runtime.seeds import read_seed
 from interplay.storage.annotations import annotations_of, conforms
 from interplay.storage.registry import class_of, tag_of
 

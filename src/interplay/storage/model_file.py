@@ -16,10 +16,10 @@ from numpy.lib import format as npy
 
 from interplay import __version__
 from interplay.runtime.arrays import Array
+from interplay.runtime.atomic import check_writable, replacing
 from interplay.runtime.budgets import format_size
 from interplay.runtime.errors import InputError, require, warn
 from interplay.storage.codec import Decoder, Encoder
-from interplay.tables.atomic import check_writable, replacing
 from interplay.tables.labelled import Recipe
 
 FORMAT = "interplay-model"

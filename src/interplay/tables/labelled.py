@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.errors import InputError, require, warn
 from interplay.tables.batch import Batch
-from interplay.tables.columns import ColumnType
-from interplay.tables.conversion import Converter
 from interplay.tables.names import name_key
 from interplay.tables.options import ReadOptions
+from interplay.tables.parsing.columns import ColumnType
+from interplay.tables.parsing.conversion import Converter
 from interplay.tables.reader import TableReader
 
 

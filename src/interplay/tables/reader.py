@@ -11,17 +11,17 @@ import pyarrow as pa
 
 from interplay.runtime.errors import require
 from interplay.tables import limits
-from interplay.tables.arff import ArffReader
-from interplay.tables.arff_header import is_arff
 from interplay.tables.batch import Batch, FileReader
-from interplay.tables.conversion import Converter
-from interplay.tables.delimited import DelimitedReader
-from interplay.tables.excel import ExcelReader
-from interplay.tables.files import InputFile, find_files
+from interplay.tables.formats.arff import ArffReader
+from interplay.tables.formats.arff_header import is_arff
+from interplay.tables.formats.delimited import DelimitedReader
+from interplay.tables.formats.excel import ExcelReader
+from interplay.tables.formats.parquet import ParquetReader
 from interplay.tables.names import match_names, unique_names
 from interplay.tables.options import ReadOptions
-from interplay.tables.parquet import ParquetReader
-from interplay.tables.text import TextFile
+from interplay.tables.parsing.conversion import Converter
+from interplay.tables.source.files import InputFile, find_files
+from interplay.tables.source.text import TextFile
 
 _log = logging.getLogger("interplay")
 _SHARE_BYTES = 16 * 2**20

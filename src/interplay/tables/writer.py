@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
 
+from interplay.runtime.atomic import check_writable, replacing
 from interplay.runtime.errors import InputError, require
-from interplay.tables.atomic import check_writable, replacing
 
 # A spreadsheet runs a cell that starts like this, unless it is a plain number or only signs.
 _FORMULA = r"^[\t\r]|^\s*[-+=@]"

@@ -1,0 +1,1 @@
+"""How fast they are, and how much memory they take."""

@@ -1,0 +1,1 @@
+"""Count tables: which exist, where they lie in memory, and how rows fill them."""

@@ -1,0 +1,1 @@
+"""Ways to weigh and choose parents and children."""

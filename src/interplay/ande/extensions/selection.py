@@ -1,0 +1,96 @@
+"""Selective AnDE (Chen, Martinez and Webb): choose parents and children by leave-one-out."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from interplay.ande.extensions.information import rank_columns
+from interplay.ande.scoring.scorer import Average, Scorer, probabilities
+from interplay.encoding.rows import Rows
+from interplay.runtime.arrays import Booleans, Floats, Integers
+from interplay.runtime.threads import run_tasks, spans
+
+_MAX_ROWS = 10_000
+_MAX_ESTIMATES = 1 << 29
+_BLOCK_FLOATS = 1 << 17
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """Masks of the columns kept as parents and as children; every parent is a child."""
+
+    parents: Booleans
+    children: Booleans
+
+
+def select_columns(
+    scorer: Scorer, rows: Rows, rng: np.random.RandomState, threads: int
+) -> Selection:
+    """Keep the first r ranked columns as parents and the first c as children.
+
+    One pass scores every r <= c, and the lowest held-out squared error wins.
+    """
+    estimates = scorer.estimates
+    ranked = rank_columns(estimates.counts, estimates.n_codes)
+    per_row = len(scorer.sets[-1]) * len(ranked) * estimates.lanes
+    rows = rows.held_out().sample(min(_MAX_ROWS, max(200, _MAX_ESTIMATES // per_row)), rng)
+    needs, errors = selection_errors(scorer, ranked, rows, threads)
+    # Of models that tie but for rounding, the smallest wins.
+    best = np.argmax(errors <= errors.min() + 1e-9 * rows.frequencies.sum())
+    step, last_child = np.unravel_index(best, errors.shape)
+    rank = np.argsort(ranked)
+    return Selection(rank < needs[step], rank <= last_child)
+
+
+def selection_errors(
+    scorer: Scorer, ranked: Integers, rows: Rows, threads: int
+) -> tuple[Integers, Floats]:
+    """Give the values of r at which parent sets join, and the error for each and each c - 1.
+
+    A row with no eligible set is scored by naive Bayes here, not by the orders between.
+    """
+    estimates, sets = scorer.estimates, scorer.sets[-1]
+    ranks = np.append(np.argsort(ranked) + 1, 0)[estimates.structure.sets[sets]]
+    set_needs = ranks.max(axis=1, initial=0)
+    needs = np.unique(set_needs)
+
+    def block_errors(block: slice) -> Floats:
+        part, k = scorer.masked(rows.take(block).densified()), estimates.n_classes
+        running = _RunningJoints(scorer, ranked, part)
+        naive, truth = running.of(0)[:, :k], np.eye(k)[part.classes]
+        average, errors = Average(len(naive), estimates.lanes), []
+        for need in needs:
+            for parent_set in sets[set_needs == need]:
+                average.add(running.of(parent_set)[None])
+            scores = average.logs(k)
+            scores = probabilities(np.where(np.isneginf(scores[:, :1]), naive, scores))
+            misses = (scores.reshape(len(ranked), -1) - truth.ravel()) ** 2
+            errors.append(misses @ np.repeat(part.frequencies, k))
+        return np.array(errors)
+
+    blocks = spans(len(rows), _BLOCK_FLOATS // (len(ranked) * estimates.lanes) + 1)
+    errors = np.zeros((len(needs), len(ranked)))
+    for wave in spans(len(blocks), threads):
+        for part in run_tasks(block_errors, blocks[wave], threads):
+            errors += part
+    errors[needs[:, None] > np.arange(1, len(ranked) + 1)] = np.inf
+    return needs, errors
+
+
+class _RunningJoints:
+    """A set's log joints with the first 1, 2, ... ranked children, for one block of rows."""
+
+    def __init__(self, scorer: Scorer, ranked: Integers, rows: Rows) -> None:
+        self.scorer, self.ranked, self.rows = scorer, ranked, rows
+        self.gaussians = scorer.gaussians and scorer.gaussians.for_rows(rows)
+
+    def of(self, parent_set: int) -> Floats:
+        """Give (children * rows, lanes) log joints, weighted and combined as in scoring."""
+        scorer, k, sets = self.scorer, self.scorer.estimates.n_classes, np.array([parent_set])
+        terms = scorer.estimates.terms(sets, self.ranked, self.rows)[0]
+        if scorer.gaussians and self.gaussians:
+            places = 1 + np.argsort(self.ranked)[scorer.gaussians.columns]
+            terms[places, :, :k] = self.gaussians(parent_set).transpose(2, 0, 1)
+        joints = np.cumsum(terms, axis=0)[1:]
+        scorer.adjust(joints, sets, self.rows)
+        return joints.reshape(-1, joints.shape[2])

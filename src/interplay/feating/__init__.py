@@ -1,0 +1,1 @@
+"""Feating: local copies of any classifier, which vote."""

@@ -1,0 +1,1 @@
+"""CPU instructions that kernels of any file may call."""

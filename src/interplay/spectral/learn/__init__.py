@@ -1,0 +1,1 @@
+"""Learn a small additive model of terms."""

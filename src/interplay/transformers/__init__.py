@@ -1,0 +1,1 @@
+"""The encodings, as scikit-learn transformers."""
