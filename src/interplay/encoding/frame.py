@@ -8,7 +8,6 @@ import narwhals.stable.v2 as nw
 import numpy as np
 import pyarrow as pa
 from scipy import sparse
-from sklearn.utils import _safe_indexing
 
 from interplay.encoding.raw import RawColumn, from_arrow, from_categories, from_numpy
 from interplay.runtime.arrays import Array, TableLike
@@ -118,6 +117,8 @@ def take_rows(X: TableLike, rows: Array) -> TableLike:
     if isinstance(X, Frame | pa.Table):
         return X.take(rows)
     # Despite its underscore, `_safe_indexing` is part of scikit-learn's documented API.
+    from sklearn.utils import _safe_indexing
+
     return _safe_indexing(X.tocsr() if sparse.issparse(X) else X, rows)
 
 

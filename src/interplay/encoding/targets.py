@@ -5,7 +5,6 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
-from sklearn.utils.validation import column_or_1d
 
 from interplay.encoding.frame import ColumnFrame, Frame, read_frame, read_vector
 from interplay.encoding.raw import Labels, Numbers, RawColumn, Value, as_numbers, value_order
@@ -84,6 +83,8 @@ def read_target(y: VectorLike, n_rows: int | None = None) -> RawColumn:
     if isinstance(y, list | tuple):
         y = np.array(y, dtype=object)
     if not isinstance(y, pa.Array | pa.ChunkedArray) and len(getattr(y, "shape", ())) != 1:
+        from sklearn.utils.validation import column_or_1d  # Slow to import, and seldom needed.
+
         y = column_or_1d(np.asarray(y), warn=True)
     require(n_rows in (None, len(y)), f"X has {n_rows} rows, but y has {len(y)} values.")
     if isinstance(y, np.ndarray) and y.dtype.kind in "iu" and len(y):
