@@ -2,10 +2,13 @@
 
 import sys
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
 from numba.core import event
+
+from interplay.runtime.kernel_cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -15,8 +18,8 @@ JIT_ENABLED: bool = not numba.config.DISABLE_JIT
 def kernel(function: Function) -> Function:
     """Compile a function on first call, release the GIL while it runs, and cache it on disk.
 
-    Numba's cache does not notice edits to a callee in another file, so kernels that call each
-    other share a file. Only the intrinsics of this package are called across files.
+    The cache watches the kernel's own file and the intrinsics, so kernels that call each other
+    share a file.
     """
     return _compile(function)
 
@@ -33,10 +36,11 @@ def inline(function: Function) -> Function:
 
 def _compile(function: Function, **options: object) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-    try:
-        return cast(Function, numba.njit(cache=True, **options)(function))
-    except RuntimeError:  # No folder is writable, so there is nowhere to cache.
-        return cast(Function, numba.njit(**options)(function))
+    compiled = numba.njit(**options)(function)
+    if JIT_ENABLED:
+        with suppress(RuntimeError):  # No folder is writable, so there is nowhere to cache.
+            compiled._cache = KernelCache(function)
+    return cast(Function, compiled)
 
 
 class _CompileNotice(event.Listener):

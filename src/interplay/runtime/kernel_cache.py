@@ -1,0 +1,59 @@
+"""Numba's disk cache, made to notice upgrades and to treat any damage as a miss."""
+
+import hashlib
+import pickle
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from numba.core.caching import FunctionCache, IndexDataCacheFile
+
+from interplay import __version__
+
+
+class KernelCache(FunctionCache):
+    """The compiled forms of one kernel. Numba alone watches only the kernel's own file."""
+
+    def __init__(self, function: Any) -> None:
+        super().__init__(function)
+        stamp = self._impl.locator.get_source_stamp(), __version__, _shared_code_digest()
+        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        """Keep a kernel for later runs if the disk allows; this run has it either way."""
+        with suppress(OSError):
+            super().save_overload(sig, data)
+
+
+class _CheckedFiles(IndexDataCacheFile):
+    """Stores machine code with what it was compiled from, and a checksum.
+
+    Numba writes the index first. After a failed write, or a race between two processes, the index
+    may therefore name a file that holds other code.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        payload = self._dump((self._source_stamp, key, data))
+        super().save(key, (hashlib.sha256(payload).digest(), payload))
+
+    def load(self, key: Any) -> Any:
+        with suppress(Exception):  # Unpickling damaged bytes can raise anything.
+            checksum, payload = super().load(key)
+            if checksum == hashlib.sha256(payload).digest():
+                stamp, stored_key, data = pickle.loads(payload)
+                return data if (stamp, stored_key) == (self._source_stamp, key) else None
+        return None
+
+    def _load_index(self) -> Any:
+        with suppress(Exception):
+            return dict(super()._load_index())
+        return {}
+
+
+@cache
+def _shared_code_digest() -> str:
+    """Hash the files that go into every kernel: the intrinsics and the compiler's options."""
+    runtime = Path(__file__).parent
+    paths = [*runtime.glob("jit.py"), *sorted(runtime.glob("intrinsics/*.py"))]
+    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
