@@ -34,6 +34,18 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 
+def borrowing_kernel(function: Function) -> Function:
+    """Like `kernel`, for one that allocates nothing: it hands arrays on without counting uses."""
+    return _compile(function, _nrt=False)
+
+
+def borrowing_helper(function: Function) -> Function:
+    """Mark a part of such a kernel. LLVM pastes it in, which compiles faster than `inline`."""
+    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+    compile_ = numba.njit(_nrt=False, forceinline=True, error_model="numpy", **wrappers)
+    return cast(Function, compile_(function))
+
+
 def _compile(function: Function, **options: object) -> Function:
     options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     compiled = numba.njit(**options)(function)

@@ -1,0 +1,1 @@
+"""Tests of whether sets of columns affect a target beyond all their smaller subsets."""

@@ -1,0 +1,1 @@
+"""The screen: an approximate statistic for every pair or triple, from popcounts."""
