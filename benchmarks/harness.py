@@ -1,12 +1,16 @@
 """What the benchmarks share: warm timing, optional peers, resumable results and tables."""
 
+import hashlib
 import importlib
+import importlib.metadata
 import json
 import time
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from types import ModuleType
 from typing import Any
+
+import interplay
 
 RESULTS = Path(__file__).parent / "results"
 
@@ -58,3 +62,13 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     print("|---|" + "--:|" * (len(header) - 1))
     for row in rows:
         print("| " + " | ".join(map(str, row)) + " |")
+
+
+def code_version(package: str) -> str:
+    """Name the code behind a result: a peer's version, or a hash of all interplay's source."""
+    if package != "interplay":
+        return importlib.metadata.version(package)
+    digest = hashlib.sha256()
+    for path in sorted(Path(interplay.__file__).parent.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()[:12]
