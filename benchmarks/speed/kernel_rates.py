@@ -26,7 +26,7 @@ from interplay import AnDEClassifier, InterplayClassifier, find_coefficients, wa
 from interplay.ande.counts import filling as counting
 from interplay.ande.counts import kernels as count_kernels
 from interplay.ande.scoring import products, sum_kernels
-from interplay.combined import grid_kernels
+from interplay.combined.learners import tree_kernels
 from interplay.runtime.intrinsics.bits import popcount
 from interplay.spectral import walsh
 from interplay.spectral.learn import beam
@@ -39,7 +39,7 @@ HOT_LOOPS = {
     sum_kernels.multiply_slabs: "fmul",
     sum_kernels.sum_slabs: "fadd",
     sum_kernels.accumulate: "fadd",
-    grid_kernels._choose_conditions: "fadd",
+    tree_kernels._choose_splits: "fadd",
     parities._scan: "ctpop",
     transform._butterfly: "fadd",
     walsh._high_stages: "fsub",

@@ -144,7 +144,7 @@ def test_it_shrinks_to_its_budgets():
     assert len(pickle.dumps(InterplayClassifier().fit(X, y))) > 400_000
     assert len(pickle.dumps(InterplayClassifier(max_memory=400_000).fit(X, y))) < 400_000
     hurried = InterplayClassifier(time_limit=0).fit(X, y)
-    assert hurried._ensemble.searched.grids.values.size == 0
+    assert "trees" not in hurried.predictor_.parts
     assert hurried.score(X, y) > 0.5
 
 

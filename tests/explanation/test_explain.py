@@ -82,12 +82,12 @@ def test_terms_match_the_definition(basis, seed):
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_grids_and_effects_match_the_definition(n_classes):
+def test_trees_and_effects_match_the_definition(n_classes):
     X, y = table(5, n_classes)
     model = InterplayClassifier().fit(X, y)
-    model._ensemble.order_weights[:] = 0
+    model.predictor_.parts["counts"].weights[:] = 0
     found = explain(model, X[:3])
-    assert model._ensemble.searched.grids.values.any()
+    assert model.predictor_.parts["trees"].values.any()
     for row, values in zip(X, found.values, strict=False):
         expected = shapley_values(redrawing(model.predict_log_proba, X, row), 5)[0]
         np.testing.assert_allclose(values, centred(expected), atol=1e-7)

@@ -74,7 +74,7 @@ def test_what_needs_rows_is_learned_from_the_sample_and_counts_from_all(csv_file
 def test_the_default_model_counts_every_row_beside_its_sample(csv_file, sorted_frame, tmp_path):
     save(fit_file(InterplayClassifier(), csv_file, "label", sample_rows=300), tmp_path / "m")
     model, X = load(tmp_path / "m"), sorted_frame.drop(columns="label")
-    totals = model._ensemble.counted.tally.counts.class_totals
+    totals = model.predictor_.parts["counts"].tally.counts.class_totals
     assert dict(zip(model.classes_, totals, strict=True)) == dict(sorted_frame.label.value_counts())
     assert "gold" in model.schema_.columns[1].values
     assert model.score(X, sorted_frame.label) > 0.97

@@ -21,8 +21,7 @@ from interplay import (
     walsh_transform,
 )
 from interplay.cli.demo import tic_tac_toe
-from interplay.encoding.frame import read_frame
-from interplay.encoding.inputs import learner_inputs
+from interplay.encoding.conditions import BooleanInputs
 from interplay.encoding.schema import Schema
 from interplay.spectral.learn.beam import Beam, Residual
 from interplay.spectral.learn.training import BoostSettings, Training
@@ -89,7 +88,8 @@ def test_refitted_weights_are_those_of_ridge_logistic_regression():
 def test_the_beam_finds_the_single_input_and_the_pair_that_gain_most(seed):
     rng = np.random.default_rng(seed)
     X, y = np.c_[bits(80, 3, seed), rng.normal(size=80)], rng.normal(size=80)
-    inputs = learner_inputs(Schema.infer(X, max_bins=2), read_frame(X))
+    schema = Schema.infer(X, max_bins=2)
+    inputs = BooleanInputs.for_learning(schema, schema.encode(X))
     settings = BoostSettings("squared", max_order=2, charge=0, beam_width=50)
     training = Training(inputs, y[:, None], None, None, settings)
     residual = training.loss.target[0] - y.mean()

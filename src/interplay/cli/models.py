@@ -56,7 +56,7 @@ class Request:
         shared = stored.estimator.schema_
         if family == "ande" and isinstance(stored.estimator, interplay.InterplayClassifier):
             # Its own bins are far too fine to count with.
-            shared = replace(stored.estimator._ensemble.counted.tally.schema, parents=None)
+            shared = replace(stored.estimator._count_model().schema, parents=None)
         donor = Expectation(shared, stored.recipe)
         return cls(family, {**settings, "schema": donor.schema}, donor, numeric)
 

@@ -3,22 +3,25 @@
 from typing import Any, ClassVar, Self
 
 from interplay.ande.classifier import AnDEClassifier
-from interplay.ande.scoring.scorer import probabilities
 from interplay.base.estimator import TableClassifier, atomic
-from interplay.combined.ensemble import Ensemble
-from interplay.combined.grids import Limits
+from interplay.base.predictor import Predictor
+from interplay.combined.ensemble import fit_ensemble
+from interplay.combined.growth import recounted
+from interplay.combined.limits import Limits
+from interplay.combined.parts.counts import BlendedCounts
 from interplay.combined.screening import screen
 from interplay.encoding.cuts import Binning
 from interplay.encoding.inference import Categorical
-from interplay.encoding.inputs import ordinal_columns
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples, class_codes
+from interplay.losses import log_loss
 from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.blas import one_blas_thread
 from interplay.runtime.budgets import Deadline, parse_size
 from interplay.runtime.errors import require
 from interplay.runtime.seeds import read_seed
+from interplay.spectral.model import Terms
 from interplay.spectral.terms import Term
 
 
@@ -26,7 +29,7 @@ class InterplayClassifier(TableClassifier):
     """Calibrated probabilities from a raw table, with nothing to tune.
 
     It counts every row, as AnDE of orders 0, 1 and 2 does. On a bounded sample it also fits the
-    columns' additive effects and boosts grids of AND terms. Weights fitted to held-out predictions
+    columns' additive effects and boosts oblivious trees. Weights fitted to held-out predictions
     blend these parts, and a search of the residual adds any XOR, AND or OR term that they all
     missed. Columns that look like identifiers are left out or pooled, with a warning.
 
@@ -42,7 +45,7 @@ class InterplayClassifier(TableClassifier):
     time_limit : float or None
         Seconds to aim for. The table is always encoded and counted; the rest shrinks to fit.
     max_memory : str or int
-        The most that the fitted model may take. It uses fewer parents and grids to fit.
+        The most that the fitted model may take. It uses fewer parents and trees to fit.
     n_jobs : int or None
         Threads; None is one and -1 is every core.
     random_state : int, RandomState or None
@@ -69,8 +72,8 @@ class InterplayClassifier(TableClassifier):
     x3 = 1 XOR x5 = 1 XOR x8 = 1 XOR x13 = 1 XOR x19 = 1
     """
 
-    _stored: ClassVar[tuple[str, ...]] = ("_ensemble",)
-    _ensemble: Ensemble
+    _stored: ClassVar[tuple[str, ...]] = ("predictor_",)
+    predictor_: Predictor
 
     def __init__(
         self,
@@ -92,12 +95,13 @@ class InterplayClassifier(TableClassifier):
     @property
     def schema_(self) -> Schema:  # type: ignore[override]
         """The column types, value sets, bins and classes."""
-        return self._ensemble.schema
+        return self.predictor_.schema
 
     @property
     def terms_(self) -> tuple[Term, ...]:
         """The terms found in the residual."""
-        return self._ensemble.terms
+        terms = self.predictor_.parts.get("terms")
+        return terms.model.terms if isinstance(terms, Terms) else ()
 
     @property
     def left_out_(self) -> tuple[str, ...]:
@@ -111,16 +115,14 @@ class InterplayClassifier(TableClassifier):
         seed = read_seed(self.random_state)
         examples = Examples.read(X, y, sample_weight, self._threads)
         schema, rows = self._encode_screened(examples)
-        ordinal = ordinal_columns(schema, examples.frame, self.categorical)
         with one_blas_thread():
-            self._ensemble = Ensemble.fit(rows, schema, ordinal, limits, seed)
+            self.predictor_ = fit_ensemble(rows, schema, log_loss, limits, seed)
         return self
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Give each row's class probabilities."""
         frame = self._read_frame(X)
-        scores = self._ensemble.scores(self.schema_.encode(frame, self._threads), self._threads)
-        return probabilities(scores, self._threads)
+        return self.predictor_.predict(self.predictor_.read(frame, self._threads), self._threads)
 
     def _encode_screened(self, examples: Examples) -> tuple[Schema, Rows]:
         labels, frame, weights = examples.labels(), examples.frame, examples.weights
@@ -129,14 +131,13 @@ class InterplayClassifier(TableClassifier):
         rows = Rows(
             schema.encode(frame, self._threads), class_codes(labels, schema.classes), weights
         )
-        screened = screen(schema, frame, rows)
-        if screened is not schema:
-            rows = Rows(screened.encode(frame, self._threads), rows.classes, weights)
-        return screened, rows
+        return screen(schema, frame, rows)
 
     def _count_model(self) -> AnDEClassifier:
         """Give an unfitted model that counts as this one does, for a table too large to load."""
-        tally = self._ensemble.counted.tally
+        counts = self.predictor_.parts["counts"]
+        assert isinstance(counts, BlendedCounts)
+        tally = counts.tally
         return AnDEClassifier(
             tally.structure.order,
             schema=tally.schema,
@@ -146,10 +147,13 @@ class InterplayClassifier(TableClassifier):
 
     def _adopt_counts(self, counter: AnDEClassifier) -> None:
         """Take the counts of the whole table in place of those of its sample."""
-        self._ensemble = self._ensemble.recounted(counter._tally)
+        self.predictor_ = recounted(self.predictor_, counter._tally)
 
     def _check_state(self) -> None:
-        require(isinstance(self._ensemble, Ensemble), "The model has no fitted parts.")
+        require(
+            isinstance(self.predictor_, Predictor) and self.schema_.classes,
+            "The model has no fitted parts.",
+        )
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_ensemble" in vars(self)
+        return "predictor_" in vars(self)

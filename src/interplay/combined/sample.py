@@ -1,7 +1,9 @@
 """The bounded sample of rows on which everything but the counts is learned."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from functools import cached_property
+from typing import Self, TypeAlias
 
 import numpy as np
 
@@ -11,7 +13,13 @@ from interplay.encoding.distinct import distinct_rows
 from interplay.encoding.repeats import count_observations
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
-from interplay.runtime.arrays import Floats, Integers
+from interplay.losses import Loss, class_outputs
+from interplay.runtime.arrays import Array, Floats, Integers
+
+# From an (outputs, rows) target and weights to their loss.
+MakeLoss: TypeAlias = Callable[[Array, Floats], Loss]
+
+_PRIOR_ROWS = 0.5  # Added to each class, as Jeffreys' prior does.
 
 
 @dataclass(frozen=True)
@@ -20,78 +28,79 @@ class Sample:
 
     Attributes
     ----------
-    classes
-        Codes among the classes that the sample has; `all_classes` gives their codes in the schema.
-    frequencies, weights
-        What each row has in the counts, and that scaled so that the total is no more than the
-        evidence which the rows hold: Kish's effective sample size.
+    schema
+        The table's, with only those classes that the sample has.
+    rows
+        Their weights are what each has in the counts.
+    loss
+        Its weights are scaled so that their total is no more than the evidence which the rows
+        hold: Kish's effective sample size.
     folds
-        Each row's fold, stratified by class, so that every row gets a held-out prediction.
+        Each row's fold, stratified by the target, so that every row gets a held-out prediction.
     """
 
     schema: Schema
-    codes: Codes
-    classes: Integers
-    frequencies: Floats
-    weights: Floats
+    rows: Rows
+    loss: Loss
     folds: Integers
     n_folds: int
-    all_classes: Integers
 
     @classmethod
     def draw(
-        cls, rows: Rows, schema: Schema, limit: int, n_folds: int, rng: np.random.Generator
+        cls,
+        rows: Rows,
+        schema: Schema,
+        make_loss: MakeLoss,
+        limit: int,
+        n_folds: int,
+        rng: np.random.Generator,
     ) -> Self:
         """Merge copied rows, spell out those that recur, and draw `limit` if there are more."""
+        target = rows.classes if rows.target is None else rows.target
         distinct, weights = distinct_rows(
-            _in_label_order(rows.codes, schema), rows.classes[:, None], rows.weights
+            _in_label_order(rows.codes, schema), target[:, None], rows.weights
         )
-        counts = count_observations(
-            schema, rows.codes.take(distinct), rows.classes[distinct], weights
-        )
+        classes = rows.classes[distinct] if schema.classes else np.zeros(len(distinct), np.int32)
+        counts = count_observations(schema, rows.codes.take(distinct), classes, weights)
         ends, size = np.cumsum(counts), min(limit, int(counts.sum()))
         marks = (np.arange(size) + (rng.random() if size < ends[-1] else 0.5)) * (ends[-1] / size)
         picks = np.searchsorted(ends, marks).clip(max=len(ends) - 1)
+        picks = picks[rng.permutation(len(picks))]
         chosen, weights = distinct[picks], (weights / counts)[picks]
-        order = rng.permutation(len(chosen))
-        chosen, weights = chosen[order], weights[order]
-        present, classes = np.unique(rows.classes[chosen], return_inverse=True)
-        folds = np.argsort(np.argsort(classes, kind="stable")) % n_folds
-        codes = rows.codes.take(chosen)
+        folds = np.argsort(np.argsort(target[chosen], kind="stable")) % n_folds
+        rows, outputs = replace(rows.take(chosen), weights=weights), target[None, chosen]
+        if schema.classes:
+            present, classes = np.unique(rows.classes, return_inverse=True)
+            rows = replace(rows, classes=classes.astype(np.int32))
+            outputs = class_outputs(classes, len(present))
+            if len(present) < len(schema.classes):
+                schema = replace(schema, classes=tuple(schema.classes[y] for y in present))
         scaled = weights / max(1, np.average(weights, weights=weights / weights.max()))
-        return cls(
-            schema, codes, classes.astype(np.int32), weights, scaled, folds, n_folds, present
-        )
+        return cls(schema, rows, make_loss(outputs, scaled), folds, n_folds)
 
     def __len__(self) -> int:
-        return len(self.classes)
+        return len(self.rows)
 
     @property
-    def n_classes(self) -> int:
-        """The number of classes in the sample."""
-        return len(self.all_classes)
+    def n_outputs(self) -> int:
+        """The number of scores that a row has."""
+        return len(self.loss.target)
 
-    @property
-    def log_prior(self) -> Floats:
-        """The logarithms of the class shares."""
-        totals = np.bincount(self.classes, self.weights, self.n_classes) + 0.5
-        return np.asarray(np.log(totals / totals.sum()))
+    @cached_property
+    def base_scores(self) -> Floats:
+        """The best constant for each output."""
+        return self.loss.base_scores(_PRIOR_ROWS)
 
-    def loss(self, scores: Floats) -> float:
-        """Give the mean log loss of (rows, classes) scores."""
-        by_class = np.ascontiguousarray(scores.T, np.float32)
-        shifted = by_class - by_class.max(axis=0)
-        losses = np.log(np.exp(shifted).sum(axis=0)) - shifted[self.classes, np.arange(len(self))]
-        return float(losses @ self.weights / self.weights.sum())
+    @cached_property
+    def shares(self) -> Floats:
+        """Each code's share of the rows."""
+        return self.schema.shares(self.rows.codes, self.rows.weights)
 
     def head(self, n_rows: int) -> Self:
         """Keep the first rows, which are as good as a random few."""
-        rows = slice(n_rows)
-        parts = {
-            name: getattr(self, name)[rows]
-            for name in ("classes", "frequencies", "weights", "folds")
-        }
-        return replace(self, codes=self.codes.take(rows), **parts)
+        kept = slice(n_rows)
+        rows, loss = self.rows.take(kept), self.loss.take(kept)
+        return replace(self, rows=rows, loss=loss, folds=self.folds[kept])
 
 
 def _in_label_order(codes: Codes, schema: Schema) -> Codes:

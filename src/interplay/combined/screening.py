@@ -19,15 +19,19 @@ _LEAST_COUNTS = (32, 16, 8, 4, 2)
 _KEPT_GAIN = 0.98
 
 
-def screen(schema: Schema, frame: Frame, rows: Rows) -> Schema:
-    """Give the schema with such columns pooled, wholly or in part, and say which they are."""
+def screen(schema: Schema, frame: Frame, rows: Rows) -> tuple[Schema, Rows]:
+    """Pool such columns, wholly or in part, and say which they are."""
     columns = tuple(_screen(j, column, frame, rows) for j, column in enumerate(schema.columns))
     changed = [new for old, new in zip(schema.columns, columns, strict=True) if new is not old]
     if left_out := [repr(column.name) for column in changed if not column.n_values]:
         warn(f"Left out {listing(left_out)}: like an identifier, and no help on held-out rows.")
     if pooled := [repr(column.name) for column in changed if column.n_values]:
         warn(f"Pooled the rare values of {listing(pooled)}, which do not help on held-out rows.")
-    return replace(schema, columns=columns) if changed else schema
+    if not changed:
+        return schema, rows
+    screened = replace(schema, columns=columns)
+    codes = rows.codes.recoded(schema.codes_in(screened), schema.encoder.first_code)
+    return screened, replace(rows, codes=codes)
 
 
 def _screen(index: int, column: Column, frame: Frame, rows: Rows) -> Column:

@@ -5,10 +5,10 @@ A column with v values uses codes 0 to v - 1 for them, and v for missing.
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
-from typing import Self, TypeAlias
+from typing import ClassVar, Self, TypeAlias
 
 from interplay.encoding.raw import Value
 from interplay.encoding.units import Unit, format_moment
@@ -17,16 +17,18 @@ from interplay.runtime.errors import listing, require
 
 @dataclass(frozen=True)
 class CategoricalColumn:
-    """A column whose values are unordered. New values join at the end, so codes never move.
+    """A column with a code for each value. New values join at the end, so codes never move.
 
     A `pooled` column takes no new values: all others share the missing code. In training, they
-    had `pooled_share` of the rows.
+    had `pooled_share` of the rows. An `ordered` column holds numbers that are categories only
+    because they take few values.
     """
 
     name: str
     values: tuple[Value, ...]
     pooled: bool = False
     pooled_share: float = 1.0
+    ordered: bool = field(default=False, compare=False)
 
     @property
     def n_values(self) -> int:
@@ -55,7 +57,8 @@ class CategoricalColumn:
         if self.pooled:
             return self
         new = tuple(value for value in values if self.code_of(value) < 0)
-        return replace(self, values=self.values + new) if new else self
+        ordered = self.ordered and not any(isinstance(value, str) for value in new)
+        return replace(self, values=self.values + new, ordered=ordered) if new else self
 
     def expects(self, n_unknown: int, n_rows: int) -> bool:
         """Tell whether so many unknown values are no surprise, given those pooled in training."""
@@ -88,6 +91,8 @@ class CategoricalColumn:
     def check(self) -> None:
         """Refuse a column that no fit could have produced."""
         require(len(self._codes) == self.n_values, f"Column {self.name!r} repeats a value.")
+        has_text = any(isinstance(value, str) for value in self.values)
+        require(not (self.ordered and has_text), f"Column {self.name!r} has no order.")
 
     @cached_property
     def _codes(self) -> dict[Value | None, int]:
@@ -114,6 +119,7 @@ class NumericColumn:
     name: str
     edges: tuple[int | float, ...]
     unit: Unit = "number"
+    ordered: ClassVar[bool] = True
 
     @property
     def n_values(self) -> int:

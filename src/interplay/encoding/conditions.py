@@ -1,6 +1,6 @@
 """Boolean inputs as conditions on a schema's codes, such as ``age > 45`` or ``smoker = yes``."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
@@ -36,12 +36,12 @@ class Conditions:
         schema: Schema,
         codes: Codes,
         *,
-        ordinal: Collection[int] = (),
+        use_order: bool = False,
         flag_missing: bool = False,
     ) -> Self:
         """Make thresholds of numbers and one-hot inputs of categories.
 
-        The `ordinal` columns are categories that are numbers, and get both. With `flag_missing`,
+        With `use_order`, categories that are ordered numbers get both. With `flag_missing`,
         being missing is an input for each column where these rows show it. For sparse codes, no
         condition holds at zero, so the inputs are sparse too.
         """
@@ -51,7 +51,10 @@ class Conditions:
             (index, *condition)
             for index, column in enumerate(schema.columns)
             for condition in _conditions(
-                column, index in ordinal, is_flagged[index], zeros[index] if zeros else None
+                column,
+                use_order and column.ordered,
+                is_flagged[index],
+                zeros[index] if zeros else None,
             )
         ]
         return cls(*np.array(chosen, np.int64).reshape(-1, 3).T.copy())
@@ -137,6 +140,12 @@ class BooleanInputs:
         """The number of inputs."""
         return len(self.conditions)
 
+    @classmethod
+    def for_learning(cls, schema: Schema, codes: Codes) -> Self:
+        """Binarise training rows for a learner, which gains from more inputs than a search does."""
+        conditions = Conditions.choose(schema, codes, use_order=True, flag_missing=True)
+        return cls(schema, conditions, codes)
+
     def take(self, rows: Array | slice) -> Self:
         """Keep some rows."""
         return replace(self, codes=self.codes.take(rows))
@@ -182,11 +191,11 @@ class BooleanInputs:
 
 
 def _conditions(
-    column: Column, is_ordinal: bool, is_flagged: bool, zero: int | None
+    column: Column, is_ordered: bool, is_flagged: bool, zero: int | None
 ) -> Iterator[tuple[int, int]]:
     """List one column's relations and codes; none holds for the code `zero`, if given."""
     n_values = column.n_values
-    if isinstance(column, NumericColumn) or (is_ordinal and n_values > 2 and zero is not None):
+    if isinstance(column, NumericColumn) or (is_ordered and n_values > 2 and zero is not None):
         order = _ascending(column)
         pivot = order.index(zero) if zero in order else 0
         yield from ((ABOVE, code) for code in order[pivot:-1])
@@ -196,7 +205,7 @@ def _conditions(
         return
     elif n_values > 1:
         yield from ((EQUALS, code) for code in range(n_values) if code != zero)
-        if is_ordinal:  # The thresholds at either end would only repeat an equality.
+        if is_ordered:  # The thresholds at either end would only repeat an equality.
             yield from ((ABOVE, code) for code in _ascending(column)[1:-2])
     if is_flagged and n_values:
         yield EQUALS, n_values

@@ -40,7 +40,7 @@ def infer_columns(
     def infer(index: int) -> Column:
         name, choice = names[index], choices[index]
         if byte_values and _are_categories(byte_values[index], choice):
-            return CategoricalColumn(name, tuple(byte_values[index].tolist()))
+            return CategoricalColumn(name, tuple(byte_values[index].tolist()), ordered=not choice)
         raw, row_classes, row_weights = reader.read(index)
         if isinstance(raw, Labels) and not choice and (unit := _unit_of_text(raw, name)):
             raw = as_numbers(raw, name, unit)
@@ -133,7 +133,9 @@ def _infer_numbers(
         weights = None if weights is None else weights[known]
     distinct = _sorted_distinct(values)
     if raw.unit == "number" and _are_categories(distinct, choice):
-        return CategoricalColumn(name, tuple(map(plain_number, distinct.tolist())))
+        return CategoricalColumn(
+            name, tuple(map(plain_number, distinct.tolist())), ordered=not choice
+        )
     edges = choose_edges(values, distinct, classes, weights, binning)
     return NumericColumn(name, edges, raw.unit)
 

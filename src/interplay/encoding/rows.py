@@ -21,6 +21,8 @@ class Rows:
         The (rows, columns) values of Gaussian children, if the model has any.
     removed
         For leave-one-out scoring, the weight to take out of the counts for each row.
+    target
+        The number to learn, in place of classes.
     """
 
     codes: Codes
@@ -28,6 +30,7 @@ class Rows:
     weights: Floats | None = None
     numbers: Floats | None = None
     removed: Floats | None = None
+    target: Floats | None = None
 
     def __len__(self) -> int:
         return self.codes.n_rows
@@ -49,7 +52,7 @@ class Rows:
     def take(self, rows: Array | slice) -> Self:
         """Keep some rows."""
         classes = self.classes[rows] if len(self.classes) else self.classes
-        parts = (self.weights, self.numbers, self.removed)
+        parts = (self.weights, self.numbers, self.removed, self.target)
         return type(self)(
             self.codes.take(rows), classes, *(None if p is None else p[rows] for p in parts)
         )

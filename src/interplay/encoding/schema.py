@@ -148,13 +148,18 @@ class Schema(Record):
         return self._with(columns, coarse.classes)
 
     def codes_in(self, coarse: "Schema") -> Array:
-        """Map every code, as ``encoder.first_code`` lays them out, to a schema with fewer edges."""
+        """Map every code, as ``encoder.first_code`` lays them out, to a coarser schema."""
         codes: list[int] = []
         for ours, theirs in zip(self.columns, coarse.columns, strict=True):
             if isinstance(ours, NumericColumn) and isinstance(theirs, NumericColumn):
                 kept = set(theirs.edges)
                 codes += accumulate((edge in kept for edge in ours.edges), initial=0)
                 codes.append(theirs.n_values)
+            elif isinstance(theirs, CategoricalColumn) and theirs.n_values < ours.n_values:
+                values = ours.values if isinstance(ours, CategoricalColumn) else ()
+                position = {value: code for code, value in enumerate(theirs.values)}
+                codes += (position.get(value, theirs.n_values) for value in values)
+                codes += [theirs.n_values] * (ours.n_values + 1 - len(values))
             else:
                 codes += range(ours.n_values + 1)
         return np.array(codes, coarse.encoder.dtype)

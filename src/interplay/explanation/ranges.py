@@ -7,11 +7,10 @@ from dataclasses import replace
 import numpy as np
 
 from interplay.encoding.columns import NumericColumn
-from interplay.encoding.conditions import BELOW, EQUALS, Conditions
 from interplay.encoding.cuts import quantile_gaps
+from interplay.encoding.recoding import Recoding
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Floats
-from interplay.spectral.terms import Term
 
 Edge = tuple[int, float]  # A column's index, and one of its bin edges.
 
@@ -38,12 +37,12 @@ def deciles(schema: Schema, shares: Floats) -> Iterator[Edge]:
         yield from ((index, column.edges[gap]) for gap in quantile_gaps(totals, 10))
 
 
-def thresholds(schema: Schema, conditions: Conditions, terms: Iterable[Term]) -> Iterator[Edge]:
-    """List the edges that some term compares a column with."""
-    for used in (index for term in terms for index in term.inputs):
-        index, relation = int(conditions.columns[used]), conditions.relations[used]
-        if relation != EQUALS and isinstance(column := schema.columns[index], NumericColumn):
-            yield index, column.edges[conditions.codes[used] - (relation == BELOW)]
+def thresholds(schema: Schema, flags: Recoding) -> Iterator[Edge]:
+    """List the edges at which some condition starts or stops holding."""
+    for feature, index in enumerate(flags.columns.tolist()):
+        if isinstance(column := schema.columns[index], NumericColumn):
+            gaps = np.flatnonzero(np.diff(flags.table_of(feature)[:-1]))
+            yield from ((index, column.edges[gap]) for gap in gaps)
 
 
 def _numeric(schema: Schema) -> Iterator[tuple[int, NumericColumn]]:

@@ -12,14 +12,12 @@ from functools import cache
 
 import numpy as np
 
-from interplay.combined.grid_kernels import find_cells
-from interplay.combined.grids import Grids
+from interplay.combined.parts.trees import Trees, find_leaves
 from interplay.encoding.codes import Codes
-from interplay.encoding.conditions import Conditions
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.jit import kernel
-from interplay.spectral.model import TermModel
+from interplay.spectral.model import Terms
 from interplay.spectral.terms import Term
 
 # A term is `constant + scale * product`, of one factor a condition: (if it fails, if it holds).
@@ -36,19 +34,12 @@ def add_effects(
     return np.asarray(means.sum(axis=0))
 
 
-def add_terms(
-    model: TermModel,
-    conditions: Conditions,
-    schema: Schema,
-    shares: Floats,
-    codes: Codes,
-    values: Floats,
-) -> Floats:
+def add_terms(terms: Terms, schema: Schema, shares: Floats, codes: Codes, values: Floats) -> Floats:
     """Explain a sum of XOR, AND and OR terms."""
-    base = model.intercept.copy()
-    for term, weights in zip(model.terms, model.weights, strict=True):
+    base = terms.scale * terms.model.intercept
+    for term, weights in zip(terms.model.terms, terms.scale * terms.model.weights, strict=True):
         constant, scale, _ = _AS_PRODUCT[term.basis]
-        tables = _factors(term, conditions, schema)
+        tables = _factors(term, terms)
         columns = np.array(list(tables), int)
         means = np.array([table @ schema.part_of(shares, j) for j, table in tables.items()])
         base += weights * (constant + scale * means.prod())
@@ -59,13 +50,11 @@ def add_terms(
     return base
 
 
-def _factors(term: Term, conditions: Conditions, schema: Schema) -> dict[int, Floats]:
+def _factors(term: Term, terms: Terms) -> dict[int, Floats]:
     """Give each column's factor for each of its codes."""
     fails, holds = _AS_PRODUCT[term.basis][2]
     tables: dict[int, Floats] = {}
-    for index in term.inputs:
-        column = int(conditions.columns[index])
-        is_met = conditions.truth_table(schema, index) != (index in term.negated)
+    for column, is_met in terms.literals(term):
         tables[column] = tables.get(column, 1.0) * np.where(is_met, holds, fails)
     return tables
 
@@ -82,44 +71,44 @@ def _share_product(factors: Floats, means: Floats) -> Floats:
     return deviations * others
 
 
-def add_grids(grids: Grids, schema: Schema, shares: Floats, codes: Codes, values: Floats) -> Floats:
-    """Explain a sum of grids, by working out the values of each cell and looking the rows up."""
-    features, base = grids.features, np.zeros(grids.values.shape[1])
-    bins = features.bins(codes)
+def add_trees(trees: Trees, schema: Schema, shares: Floats, codes: Codes, values: Floats) -> Floats:
+    """Explain a sum of trees, by working out the values of each leaf and looking the rows up."""
+    features, base = trees.features, np.zeros(trees.values.shape[1])
+    bins = features.apply(codes)
     by_column = np.zeros((values.shape[1], values.shape[0], values.shape[2]))
-    for conditions, cuts, table in zip(grids.conditions, grids.cuts, grids.values, strict=True):
-        patterns: dict[int, Array] = {}  # The bits of the cell that each of a column's codes sets.
-        for level, (feature, cut) in enumerate(zip(conditions, cuts, strict=True)):
+    for splits, cuts, table in zip(trees.splits, trees.cuts, trees.values, strict=True):
+        patterns: dict[int, Array] = {}  # The bits of the leaf that each of a column's codes sets.
+        for level, (feature, cut) in enumerate(zip(splits, cuts, strict=True)):
             column = int(features.columns[feature])
-            patterns[column] = patterns.get(column, 0) + (features.meets(feature, cut) << level)
+            patterns[column] = patterns.get(column, 0) + (trees.answers(feature, cut) << level)
         columns = np.array(list(patterns))
-        masks = (columns[:, None] == features.columns[conditions]) @ (1 << np.arange(len(cuts)))
+        masks = (columns[:, None] == features.columns[splits]) @ (1 << np.arange(len(cuts)))
         chances: Array = np.array(
             [np.bincount(p, schema.part_of(shares, j), table.shape[1]) for j, p in patterns.items()]
         )
-        cells = find_cells(bins, features.is_ordered, conditions, cuts)
-        by_cell = np.ascontiguousarray(table.T, float)
+        leaves = find_leaves(bins, trees.is_ordered, splits, cuts)
+        by_leaf = np.ascontiguousarray(table.T, float)
         nodes, weights = _quadrature(len(columns))
-        base += _share_grid(by_cell, masks, chances, nodes, weights, columns, cells, by_column)
+        base += _share_tree(by_leaf, masks, chances, nodes, weights, columns, leaves, by_column)
     values += by_column.transpose(1, 0, 2)
     return base
 
 
 @kernel
-def _share_grid(
+def _share_tree(
     table: Floats,
     masks: Integers,
     chances: Floats,
     nodes: Floats,
     weights: Floats,
     columns: Integers,
-    cells: Array,
+    leaves: Array,
     values: Floats,
 ) -> Floats:
-    """Add one (cells, outputs) grid's shares to (all columns, rows, outputs) `values`.
+    """Add one (leaves, outputs) tree's shares to (all columns, rows, outputs) `values`.
 
-    Its i-th column sets the bits ``masks[i]`` of a cell, to a pattern p with ``chances[i, p]``.
-    Returns the grid's mean.
+    Its i-th column sets the bits ``masks[i]`` of a leaf, to a pattern p with ``chances[i, p]``.
+    Returns the tree's mean.
     """
     for own in range(len(masks)):
         effect = table - _mixed(table, masks[own], chances[own], 0.0)
@@ -130,9 +119,9 @@ def _share_grid(
                 if other != own:
                     mixed = _mixed(mixed, masks[other], chances[other], nodes[node])
             shares += weights[node] * mixed
-        for row in range(len(cells)):
+        for row in range(len(leaves)):
             for output in range(table.shape[1]):
-                values[columns[own], row, output] += shares[cells[row], output]
+                values[columns[own], row, output] += shares[leaves[row], output]
     for own in range(len(masks)):
         table = _mixed(table, masks[own], chances[own], 0.0)
     return np.copy(table[0])
@@ -140,13 +129,13 @@ def _share_grid(
 
 @kernel
 def _mixed(table: Floats, mask: int, chances: Floats, kept: float) -> Floats:
-    """Give the grid's mean when one column is kept with this chance, and otherwise redrawn."""
+    """Give the tree's mean when one column is kept with this chance, and otherwise redrawn."""
     mixed = kept * table
     for pattern in range(len(table)):
         chance = (1 - kept) * chances[pattern]
-        for cell in range(len(table) if chance else 0):
+        for leaf in range(len(table) if chance else 0):
             for output in range(table.shape[1]):
-                mixed[cell, output] += chance * table[cell & ~mask | pattern, output]
+                mixed[leaf, output] += chance * table[leaf & ~mask | pattern, output]
     return mixed
 
 

@@ -19,7 +19,7 @@ _MAX_COLUMNS = 64
 _MAX_PAIRED = 12
 _FEWEST_ROWS, _MOST_ROWS = 20, 1000
 _WORK = 2e7  # Rows times what one costs to score; there are up to 131 passes.
-_NEGLIGIBLE = 1e-5  # Grids are stored in single precision.
+_NEGLIGIBLE = 1e-5  # Trees are stored in single precision.
 
 
 @dataclass(frozen=True)

@@ -1,9 +1,7 @@
 """Each kind of model behind the one interface that explanations need."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
-from dataclasses import replace
-from itertools import chain
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,17 +9,20 @@ import numpy as np
 from interplay.ande.base import CountingClassifier
 from interplay.ande.counts.tally import Tally
 from interplay.ande.extensions.information import rank_columns
-from interplay.combined.classifier import InterplayClassifier
-from interplay.encoding.codes import Codes, DenseCodes
-from interplay.encoding.conditions import BooleanInputs
+from interplay.base.estimator import TableEstimator
+from interplay.base.predictor import Part, Predictor
+from interplay.combined.parts.counts import BlendedCounts
+from interplay.combined.parts.effects import Effects
+from interplay.combined.parts.trees import Trees
+from interplay.encoding.codes import DenseCodes
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.explanation import ranges, shares
 from interplay.explanation.coalitions import Game
-from interplay.losses import class_scores
+from interplay.losses import n_outputs
 from interplay.runtime.arrays import Floats, Integers, TableLike
 from interplay.runtime.errors import InputError
-from interplay.spectral.estimators import SpectralClassifier, SpectralRegressor
+from interplay.spectral.model import Terms
 from interplay.spectral.terms import Term
 
 
@@ -82,44 +83,16 @@ class View(ABC):
 
 def view_of(model: Any) -> View:
     """Wrap a fitted model, refusing a kind that cannot be explained."""
-    kinds: dict[Any, Callable[[Any], View]] = {
-        CountingClassifier: _Counts,
-        InterplayClassifier: _Ensemble,
-        SpectralClassifier: _Terms,
-        SpectralRegressor: _Terms,
-    }
-    for kind, view in kinds.items():
-        if isinstance(model, kind):
-            model._check_fitted()
-            return view(model)
+    if isinstance(model, TableEstimator):
+        model._check_fitted()
+        if isinstance(model, CountingClassifier):
+            return _Counts(model)
+        if hasattr(model, "predictor_"):
+            return _Parts(model)
     raise InputError(
         "Only interplay's default, AnDE, TAN and spectral models can be explained; "
         f"got a {type(model).__name__}."
     )
-
-
-class _Terms(View):
-    def __init__(self, model: Any) -> None:
-        super().__init__(model)
-        self.shares = model._shares
-
-    def worded(self) -> Schema:
-        used = ranges.thresholds(self.schema, self.model.conditions_, self.terms)
-        return ranges.cut_only_at(self.schema, used)
-
-    def scores(self, rows: Rows) -> Floats:
-        inputs = BooleanInputs(self.schema, self.model.conditions_, rows.codes)
-        return self._as_scores(self.model.model_.decision(inputs, self.threads))
-
-    def add_values(self, rows: Rows, values: Floats, permutations: int, seed: int) -> Floats:
-        terms, conditions = self.model.model_, self.model.conditions_
-        own = np.zeros((*values.shape[:2], len(terms.intercept)))
-        base = shares.add_terms(terms, conditions, self.schema, self.shares, rows.codes, own)
-        values += self._as_scores(own)
-        return self._as_scores(base)
-
-    def _as_scores(self, outputs: Floats) -> Floats:
-        return self.model._log_scores(outputs) if self.schema.classes else outputs
 
 
 class _Counts(View):
@@ -147,61 +120,68 @@ class _Counts(View):
         return self._game.add_values(rows, values, permutations, seed)
 
 
-class _Ensemble(View):
-    def __init__(self, model: InterplayClassifier) -> None:
+class _Parts(View):
+    def __init__(self, model: Any) -> None:
         super().__init__(model)
-        self._ensemble = ensemble = model._ensemble
-        counted, weights = ensemble.counted, ensemble.order_weights
-        self._game = Game(
-            counted.scorer, lambda rows: counted.scores(rows, weights, self.threads), weights.sum()
-        )
-        self.is_exact = self._game.is_exact or not weights.any()
-        self.cost = _cost_of(counted.tally)
-        self.shares = ensemble.shares
+        self._predictor: Predictor = model.predictor_
+        self.shares, parts = self._predictor.shares, self._predictor.parts.values()
+        self._counts = next((part for part in parts if isinstance(part, BlendedCounts)), None)
+        if counts := self._counts:
+            scores = partial(counts.coarse_scores, threads=self.threads)
+            self._game = Game(counts.scorer, scores, counts.weights.sum())
+            self.is_exact = self._game.is_exact or not counts.weights.any()
+            self.cost = _cost_of(counts.tally)
+
+    def read(self, X: TableLike) -> Rows:
+        return self._predictor.read(self.model._read_frame(X), self.threads)
 
     def was_trained_on(self, rows: Rows) -> bool:
-        counted = self._ensemble.counted  # Unlike the sample, the counts cover every row.
-        found = counted.tally.schema.shares(counted.coarsen(rows.codes), rows.weights)
-        return _are_equal(found, _shares_of(counted.tally))
+        if not (counts := self._counts):
+            return super().was_trained_on(rows)
+        # Unlike the sample, the counts cover every row.
+        found = counts.tally.schema.shares(counts.coarsen(rows, self.schema).codes, rows.weights)
+        return _are_equal(found, _shares_of(counts.tally))
 
     def likely_columns(self) -> Integers:
-        columns = [*super().likely_columns().tolist(), *_by_information(self._game).tolist()]
+        columns = super().likely_columns().tolist()
+        if self._counts:
+            columns += _by_information(self._game).tolist()
         return np.array(list(dict.fromkeys(columns)), int)
 
     def worded(self) -> Schema:
-        schema, ensemble = self.schema, self._ensemble
-        edges = chain(
-            ranges.deciles(schema, self.shares),
-            ranges.all_edges(ensemble.counted.tally.schema),
-            ranges.thresholds(schema, ensemble.searched.conditions, self.terms),
-        )
-        return ranges.cut_only_at(schema, edges)
+        edges: list[ranges.Edge] = []
+        for part in self._predictor.parts.values():
+            if isinstance(part, Terms):
+                edges += ranges.thresholds(self.schema, part.flags)
+            elif isinstance(part, BlendedCounts):
+                edges += ranges.all_edges(part.tally.schema)
+            else:
+                edges += ranges.deciles(self.schema, self.shares)
+        return ranges.cut_only_at(self.schema, edges)
 
     def scores(self, rows: Rows) -> Floats:
-        return self._ensemble.scores(rows.codes, self.threads)
+        return self._predictor.scores(rows, self.threads)
 
     def add_values(self, rows: Rows, values: Floats, permutations: int, seed: int) -> Floats:
-        ensemble = self._ensemble
-        searched, base = self._explain_searched(ensemble.as_in_sample(rows.codes))
-        values += searched[:, :, ensemble.class_sources]
-        base = base[ensemble.class_sources] + ensemble.class_shifts
-        if not ensemble.order_weights.any():
-            return base
-        coarse = replace(rows, codes=ensemble.counted.coarsen(rows.codes))
-        return base + self._game.add_values(coarse, values, permutations, seed)
+        base = np.tile(self._predictor.intercept, (len(rows), 1))
+        outputs = slice(-n_outputs(len(self.schema.classes)), None)
+        for part in self._predictor.parts.values():
+            if not isinstance(part, BlendedCounts):
+                base[:, outputs] += self._add_exactly(part, rows, values[:, :, outputs])
+            elif part.weights.any():
+                base += self._game.add_values(
+                    part.coarsen(rows, self.schema), values, permutations, seed
+                )
+        return base
 
-    def _explain_searched(self, codes: Codes) -> tuple[Floats, Floats]:
-        part = self._ensemble.searched
-        given, shape = (part.schema, part.shares, codes), (codes.n_rows, len(part.schema.columns))
-        values = np.zeros((*shape, len(part.schema.classes)))
-        base = part.additive.intercept + shares.add_effects(part.additive.effects, *given, values)
-        if values.shape[2] > 1:
-            outputs = np.zeros((*shape, len(part.terms.intercept)))
-            mean = shares.add_grids(part.grids, *given, outputs)
-            mean += shares.add_terms(part.terms, part.conditions, *given, outputs)
-            values += class_scores(outputs)
-            base += class_scores(mean)
-        return values, base
+    def _add_exactly(self, part: Part, rows: Rows, values: Floats) -> Floats:
+        given = self.schema, self.shares, rows.codes, values
+        if isinstance(part, Effects):
+            return shares.add_effects(part.table, *given)
+        if isinstance(part, Trees):
+            return shares.add_trees(part, *given)
+        assert isinstance(part, Terms)
+        return shares.add_terms(part, *given)
 
 
 def _shares_of(tally: Tally) -> Floats:

@@ -6,23 +6,24 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import softmax
 from sklearn.base import RegressorMixin
 
 from interplay.base.estimator import TableClassifier, TableEstimator, atomic
+from interplay.base.predictor import Predictor, inverse_link
 from interplay.encoding.columns import CategoricalColumn
-from interplay.encoding.conditions import BooleanInputs, Conditions
+from interplay.encoding.conditions import BooleanInputs
 from interplay.encoding.cuts import Binning
 from interplay.encoding.identifiers import identifier_columns, is_serial, warn_of_serial
 from interplay.encoding.inference import Categorical
-from interplay.encoding.inputs import learner_inputs
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples, class_codes, warn_of_outlier
-from interplay.losses import class_scores
+from interplay.losses import class_scores, output_scores
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
 from interplay.runtime.blas import one_blas_thread
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.errors import (
+    InputError,
     check_choice,
     check_integer,
     check_number,
@@ -34,7 +35,7 @@ from interplay.runtime.seeds import read_seed
 from interplay.spectral.learn.boosting import as_outputs, grow
 from interplay.spectral.learn.strategies import largest, reweight, stagewise
 from interplay.spectral.learn.training import LAST_RESORT_WORK, BoostSettings, Training
-from interplay.spectral.model import TermModel
+from interplay.spectral.model import TermModel, Terms
 from interplay.spectral.search.coefficients import check_method
 from interplay.spectral.terms import BASES, Term
 
@@ -50,10 +51,8 @@ _WORK_PER_CELL, _LEAST_WORK, _MOST_WORK = 500, 5e7, 2e9
 class _SpectralModel(TableEstimator):
     """What the classifier and the regressor share: all but the target."""
 
-    _stored = ("schema_", "conditions_", "model_", "_shares")
-    conditions_: Conditions
-    model_: TermModel
-    _shares: Floats  # Of each code among the training rows, against which `explain` measures.
+    _stored = ("predictor_",)
+    predictor_: Predictor
 
     def __init__(
         self,
@@ -99,52 +98,77 @@ class _SpectralModel(TableEstimator):
         self.random_state = random_state
 
     @property
+    def schema_(self) -> Schema:  # type: ignore[override]
+        """The value sets, thresholds and classes."""
+        return self.predictor_.schema
+
+    @property
     def terms_(self) -> tuple[Term, ...]:
         """The terms, in the order in which they joined."""
-        return self.model_.terms
+        return self._terms.model.terms
 
     @property
     def intercept_(self) -> Floats:
         """Each output's score where no term holds."""
-        return self.model_.intercept
+        return self._terms.model.intercept
 
     def __str__(self) -> str:
         if not self.__sklearn_is_fitted__():
             return repr(self)
         is_single = len(self.intercept_) == 1
-        return self.model_.table(["weight"] if is_single else list(map(str, self.schema_.classes)))
+        return self._terms.model.table(
+            ["weight"] if is_single else list(map(str, self.schema_.classes))
+        )
 
-    def _learn(self, examples: Examples, target: Array, loss: str, deadline: Deadline) -> None:
-        """Binarise the rows under `schema_` and run the strategy."""
-        self._leave_out_identifiers(examples)
-        inputs = learner_inputs(self.schema_, examples.frame, self.categorical, self._threads)
-        n_classes = len(self.schema_.classes) or None
+    @property
+    def _terms(self) -> Terms:
+        terms = self.predictor_.parts.get("terms")
+        if not isinstance(terms, Terms):
+            raise InputError("The model has no terms.")
+        return terms
+
+    def _learn(
+        self, examples: Examples, schema: Schema, target: Array, loss: str, deadline: Deadline
+    ) -> None:
+        """Binarise the rows and run the strategy."""
+        schema = self._without_identifiers(schema, examples)
+        inputs = BooleanInputs.for_learning(schema, schema.encode(examples.frame, self._threads))
+        n_classes = len(schema.classes)
         rows = examples.frame.shape[0] if examples.weights is None else examples.weights.sum()
         settings = self._settings(loss, rows * inputs.n_inputs)
         with one_blas_thread():
-            outputs = as_outputs(target, n_classes, loss)
+            outputs = as_outputs(target, n_classes or None, loss)
             training = Training(inputs, outputs, examples.weights, None, settings)
-            self.model_ = self._run_strategy(training, deadline)
-        self.conditions_ = inputs.conditions
-        self._shares = self.schema_.shares(training.inputs.codes, training.weights)
-        for index in sorted({index for term in self.terms_ for index in term.columns}):
-            if is_serial(self.schema_.columns[index], index, examples.frame, rows):
-                warn_of_serial(self.schema_.columns[index])
+            model = self._run_strategy(training, deadline)
+        # Between -1 and +1, squared loss fits 2p - 1, and the log-odds are about twice that.
+        scale = 2.0 if n_classes and loss == "squared" else 1.0
+        self.predictor_ = Predictor(
+            schema,
+            link="softmax" if n_classes else "identity",
+            intercept=np.zeros(n_classes or 1),
+            parts={"terms": Terms.of(model, inputs.conditions, schema, scale)},
+            shares=schema.shares(training.inputs.codes, training.weights),
+        )
+        for index in sorted({index for term in model.terms for index in term.columns}):
+            if is_serial(schema.columns[index], index, examples.frame, rows):
+                warn_of_serial(schema.columns[index])
 
-    def _leave_out_identifiers(self, examples: Examples) -> None:
-        """Do so unless a given schema decides; a term about one row can only fit its noise."""
-        if self.schema is None and (found := identifier_columns(examples.frame, examples.weights)):
-            columns = list(self.schema_.columns)
-            for index in found:
-                columns[index] = CategoricalColumn(columns[index].name, (), pooled=True)
-            self.schema_ = replace(self.schema_, columns=tuple(columns))
-            warn(f"Left out {listing(repr(columns[j].name) for j in found)}: like an identifier.")
+    def _without_identifiers(self, schema: Schema, examples: Examples) -> Schema:
+        """Leave them out unless a given schema decides; a term about one row fits only noise."""
+        found = identifier_columns(examples.frame, examples.weights) if self.schema is None else []
+        if not found:
+            return schema
+        columns = list(schema.columns)
+        for index in found:
+            columns[index] = CategoricalColumn(columns[index].name, (), pooled=True)
+        warn(f"Left out {listing(repr(columns[j].name) for j in found)}: like an identifier.")
+        return replace(schema, columns=tuple(columns))
 
     def _run_strategy(self, training: Training, deadline: Deadline) -> TermModel:
         if self.strategy == "boost":
             return (grow if self.refit else stagewise)(training, deadline)
         if self.strategy == "reweight":
-            return reweight(training, deadline, bool(self.schema_.classes), self.refit)
+            return reweight(training, deadline, bool(training.inputs.schema.classes), self.refit)
         if self.strategy == "low_order":
             return largest(
                 training, deadline, None, self.max_order or _DEFAULT_LOW_ORDER, self.refit
@@ -198,31 +222,19 @@ class _SpectralModel(TableEstimator):
             seed=read_seed(self.random_state),
         )
 
-    def _inputs(self, X: TableLike) -> BooleanInputs:
+    def _read_rows(self, X: TableLike) -> Rows:
         frame = self._read_frame(X)
-        return BooleanInputs(
-            self.schema_, self.conditions_, self.schema_.encode(frame, self._threads)
-        )
-
-    def _scores(self, X: TableLike) -> Floats:
-        inputs = self._inputs(X)
-        return self.model_.decision(inputs, self._threads)
-
-    def _staged_scores(self, X: TableLike) -> Iterator[Floats]:
-        inputs = self._inputs(X)
-        return self.model_.staged_decisions(inputs)
+        return self.predictor_.read(frame, self._threads)
 
     def _check_state(self) -> None:
-        super()._check_state()
-        n_classes = len(self.schema_.classes)
+        require(isinstance(self.predictor_, Predictor), "The model has no fitted parts.")
         require(
-            bool(n_classes) == isinstance(self, TableClassifier),
+            bool(self.schema_.classes) == isinstance(self, TableClassifier) and self._terms,
             "The classes do not fit the model.",
         )
-        self.conditions_.check_against(self.schema_)
-        self.schema_.check_shares(self._shares)
-        n_outputs = n_classes if n_classes > 2 else 1
-        self.model_.check_against(len(self.conditions_), self.n_features_in_, n_outputs)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "predictor_" in vars(self)
 
 
 class SpectralClassifier(TableClassifier, _SpectralModel):
@@ -302,23 +314,26 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
         check_choice("loss", self.loss, _LOSSES)
         examples = Examples.read(X, y, sample_weight, self._threads)
         labels = examples.labels()
-        self.schema_ = self._learn_schema(examples, self._binning())
+        schema = self._learn_schema(examples, self._binning())
         loss = "squared" if self.loss == "squared" else "log"
-        self._learn(examples, class_codes(labels, self.schema_.classes), loss, deadline)
+        self._learn(examples, schema, class_codes(labels, schema.classes), loss, deadline)
         return self
 
     def decision_function(self, X: TableLike) -> Floats:
         """Give the scores: one a row for two classes, positive for the second; else one a class."""
-        scores = self._scores(X)
+        rows = self._read_rows(X)
+        scores = output_scores(self.predictor_.scores(rows, self._threads)) / self._terms.scale
         return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Give each class's probability, in the order of `classes_`."""
-        return self._probabilities(self._scores(X))
+        rows = self._read_rows(X)
+        return self.predictor_.predict(rows, self._threads)
 
     def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
         """Give the probabilities as each term joins."""
-        return map(self._probabilities, self._staged_scores(X))
+        rows = self._read_rows(X)
+        return map(self._probabilities, self._terms.staged_outputs(rows))
 
     def staged_predict(self, X: TableLike) -> Iterator[Array]:
         """Give the most probable classes as each term joins."""
@@ -329,13 +344,8 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
         check_choice("loss", self.loss, _LOSSES)
 
     def _probabilities(self, outputs: Floats) -> Floats:
-        return np.asarray(softmax(self._log_scores(outputs), axis=1))
-
-    def _log_scores(self, outputs: Floats) -> Floats:
-        if len(self.schema_.classes) == 1:
-            return np.zeros_like(outputs)
-        # Between -1 and +1, squared loss fits 2p - 1, and the log-odds are about twice that.
-        return class_scores(outputs * (2 if self.loss == "squared" else 1))
+        scores = class_scores(outputs * self._terms.scale)[:, : len(self.schema_.classes)]
+        return inverse_link("softmax", scores)
 
 
 class SpectralRegressor(RegressorMixin, _SpectralModel):
@@ -362,15 +372,17 @@ class SpectralRegressor(RegressorMixin, _SpectralModel):
         target = examples.numbers()
         # Whole numbers would pass for classes.
         schema = self._learn_schema(replace(examples, target=None), self._binning())
-        self.schema_ = replace(schema, classes=()) if schema.classes else schema
-        self._learn(examples, target, "squared", deadline)
+        schema = replace(schema, classes=()) if schema.classes else schema
+        self._learn(examples, schema, target, "squared", deadline)
         warn_of_outlier(target, examples.weights)
         return self
 
     def predict(self, X: TableLike) -> Floats:
         """Give the predicted numbers."""
-        return self._scores(X)[:, 0]
+        rows = self._read_rows(X)
+        return self.predictor_.predict(rows, self._threads)[:, 0]
 
     def staged_predict(self, X: TableLike) -> Iterator[Floats]:
         """Give the predictions as each term joins."""
-        return (scores[:, 0] for scores in self._staged_scores(X))
+        rows = self._read_rows(X)
+        return (scores[:, 0] for scores in self._terms.staged_outputs(rows))

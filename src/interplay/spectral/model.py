@@ -1,11 +1,17 @@
 """A fitted additive model of terms: plain data, with no training rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
 
 import numpy as np
 
-from interplay.encoding.conditions import BooleanInputs
+from interplay.encoding.conditions import Conditions
+from interplay.encoding.recoding import Recoding
+from interplay.encoding.rows import Rows
+from interplay.encoding.schema import Schema
+from interplay.losses import n_outputs
 from interplay.runtime.arrays import Booleans, Floats
 from interplay.runtime.errors import require
 from interplay.runtime.text import signed_format
@@ -33,37 +39,10 @@ class TermModel:
         """The (terms, outputs) weights."""
         return np.array([term.weights for term in self.terms]).reshape(-1, len(self.intercept))
 
-    def holds(self, inputs: BooleanInputs) -> Booleans:
-        """Say where each term holds, as (terms, rows)."""
-        used = {index: inputs.flags(index) for index in {i for t in self.terms for i in t.inputs}}
-        holds = np.ones((len(self.terms), inputs.n_rows), bool)
-        for term, row in zip(self.terms, holds, strict=True):
-            conditions = [~used[i] if i in term.negated else used[i] for i in term.inputs]
-            row[:] = combine(term.basis, np.array(conditions, bool).reshape(-1, len(row)), row)
-        return holds
-
-    def decision(self, inputs: BooleanInputs, threads: int = 1) -> Floats:
-        """Give the (rows, outputs) scores; add the offset, if the model was boosted on one."""
-        weights, scores = self.weights, np.empty((inputs.n_rows, len(self.intercept)))
-        blocks = spans(inputs.n_rows, _BLOCK_CELLS // max(64, len(self.terms)))
-
-        def score(rows: slice) -> None:
-            holds = self.holds(inputs.take(rows) if len(blocks) > 1 else inputs)
-            scores[rows] = self.intercept + (weights.T @ holds.astype(np.float64)).T
-
-        run_tasks(score, blocks, threads)
-        return scores
-
-    def staged_decisions(self, inputs: BooleanInputs) -> Iterator[Floats]:
-        """Give the scores as each term joins; a model without terms has one stage."""
-        scores = np.tile(self.intercept + self.stand_ins @ self.weights, (inputs.n_rows, 1))
-        if not self.terms:
-            yield scores
-        for holds, stand_in, weights in zip(
-            self.holds(inputs), self.stand_ins, self.weights, strict=True
-        ):
-            scores = scores + np.outer(holds - stand_in, weights)
-            yield scores
+    @property
+    def inputs(self) -> list[int]:
+        """The Boolean inputs that some term uses, in order."""
+        return sorted({index for term in self.terms for index in term.inputs})
 
     def check(self) -> None:
         """Refuse a model that no fit could have produced."""
@@ -77,16 +56,6 @@ class TermModel:
         )
         require(all(term.basis in BASES for term in self.terms), "A term has an unknown basis.")
 
-    def check_against(self, n_inputs: int, n_columns: int, n_outputs: int) -> None:
-        """Refuse a model that does not fit the inputs and classes stored beside it."""
-        require(len(self.intercept) == n_outputs, "The model's outputs do not fit its classes.")
-        for term in self.terms:
-            require(
-                all(0 <= index < n_inputs for index in term.inputs)
-                and all(0 <= index < n_columns for index in term.columns),
-                "A term uses an input that the model does not have.",
-            )
-
     def table(self, outputs: Sequence[str] = ("weight",)) -> str:
         """Lay out each term's weights and support, under these names for the outputs."""
         lines = [[*outputs, "support", "term"]]
@@ -97,3 +66,86 @@ class TermModel:
             lines.append([*weights, f"{term.support:.1%}", str(term)])
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)][:-1]
         return "\n".join("  ".join([*map(str.rjust, line, widths), line[-1]]) for line in lines)
+
+
+@dataclass(frozen=True, eq=False)
+class Terms:
+    """A term model as a part of a predictor, whose scores are `scale` times the model's.
+
+    `flags` has a feature of 0 and 1 for each of the model's `inputs`.
+    """
+
+    model: TermModel
+    flags: Recoding
+    scale: float = 1.0
+
+    @classmethod
+    def of(
+        cls, model: TermModel, conditions: Conditions, schema: Schema, scale: float = 1.0
+    ) -> Self:
+        """Tabulate the conditions that a model uses."""
+        tables = (
+            (int(conditions.columns[index]), conditions.truth_table(schema, index))
+            for index in model.inputs
+        )
+        return cls(model, Recoding.of(tables), scale)
+
+    @cached_property
+    def features(self) -> Mapping[int, int]:
+        """For each input in use, its feature in `flags`."""
+        return {index: feature for feature, index in enumerate(self.model.inputs)}
+
+    def literals(self, term: Term) -> Iterator[tuple[int, Booleans]]:
+        """Give each condition of a term as its column, and whether each code meets it."""
+        for index in term.inputs:
+            feature = self.features[index]
+            meets = self.flags.table_of(feature) != (index in term.negated)
+            yield int(self.flags.columns[feature]), meets
+
+    def holds(self, rows: Rows) -> Booleans:
+        """Say where each term holds, as (terms, rows)."""
+        flags = self.flags.apply(rows.codes).view(bool)
+        holds = np.ones((len(self.model.terms), len(rows)), bool)
+        for term, row in zip(self.model.terms, holds, strict=True):
+            met = [flags[self.features[i]] ^ (i in term.negated) for i in term.inputs]
+            row[:] = combine(term.basis, np.array(met, bool).reshape(-1, len(row)), row)
+        return holds
+
+    def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
+        """Give the (rows, outputs) scores."""
+        intercept, weights = self.model.intercept, self.model.weights
+        scores = np.empty((len(rows), len(intercept)))
+        blocks = spans(len(rows), _BLOCK_CELLS // max(64, len(weights)))
+
+        def score(block: slice) -> None:
+            holds = self.holds(rows.take(block) if len(blocks) > 1 else rows)
+            scores[block] = self.scale * (intercept + (weights.T @ holds.astype(np.float64)).T)
+
+        run_tasks(score, blocks, threads)
+        return scores
+
+    def staged_outputs(self, rows: Rows) -> Iterator[Floats]:
+        """Give the model's own scores as each term joins; without terms there is one stage."""
+        model = self.model
+        scores = np.tile(model.intercept + model.stand_ins @ model.weights, (len(rows), 1))
+        if not model.terms:
+            yield scores
+        for holds, stand_in, weights in zip(
+            self.holds(rows), model.stand_ins, model.weights, strict=True
+        ):
+            scores = scores + np.outer(holds - stand_in, weights)
+            yield scores
+
+    def check_against(self, schema: Schema) -> None:
+        """Refuse terms that do not fit the columns and classes."""
+        self.flags.check_against(schema)
+        require(
+            len(self.model.intercept) == n_outputs(len(schema.classes)) and np.isfinite(self.scale),
+            "The model's outputs do not fit its classes.",
+        )
+        require(
+            len(self.flags) == len(self.features)
+            and (self.flags.table <= 1).all()
+            and all(0 <= j < len(schema.columns) for t in self.model.terms for j in t.columns),
+            "A term uses an input that the model does not have.",
+        )

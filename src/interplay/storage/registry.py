@@ -6,25 +6,23 @@ from interplay.runtime.errors import require
 
 # A tag is part of the file format: add freely, but never change or reuse one.
 CLASSES = {
-    "additive": "combined.additive.Additive",
     "ande": "ande.classifier.AnDEClassifier",
     "binarizer": "transformers.binarizer.Binarizer",
+    "blended_counts": "combined.parts.counts.BlendedCounts",
     "categorical_column": "encoding.columns.CategoricalColumn",
     "column_type": "tables.parsing.columns.ColumnType",
     "conditions": "encoding.conditions.Conditions",
-    "counted": "combined.counted.Counted",
     "counts": "ande.counts.tables.Counts",
     "discretizer": "transformers.discretizer.Discretizer",
-    "ensemble": "combined.ensemble.Ensemble",
-    "grid_features": "combined.grids.Features",
-    "grids": "combined.grids.Grids",
+    "effects": "combined.parts.effects.Effects",
     "interplay": "combined.classifier.InterplayClassifier",
     "layout": "ande.counts.layout.Layout",
     "moments": "ande.counts.moments.Moments",
     "numeric_column": "encoding.columns.NumericColumn",
+    "predictor": "base.predictor.Predictor",
     "recipe": "tables.labelled.Recipe",
+    "recoding": "encoding.recoding.Recoding",
     "schema": "encoding.schema.Schema",
-    "searched": "combined.ensemble.Searched",
     "selection": "ande.extensions.selection.Selection",
     "spectral_classifier": "spectral.estimators.SpectralClassifier",
     "spectral_regressor": "spectral.estimators.SpectralRegressor",
@@ -33,6 +31,8 @@ CLASSES = {
     "tan": "ande.tan.TANClassifier",
     "term": "spectral.terms.Term",
     "term_model": "spectral.model.TermModel",
+    "terms": "spectral.model.Terms",
+    "trees": "combined.parts.trees.Trees",
 }
 
 

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from interplay.encoding.conditions import BooleanInputs
+from interplay.losses import class_outputs, output_scores
 from interplay.runtime.arrays import Array, Floats
 from interplay.runtime.blas import one_blas_thread
 from interplay.runtime.budgets import Deadline
@@ -67,8 +68,7 @@ def boost(
         Checked between rounds and within searches; the model so far is then returned.
     """
     if offset is not None:
-        offset = offset.reshape(len(target), -1)
-        offset = offset[:, 1:] - offset[:, :1] if offset.shape[1] == 2 else offset
+        offset = output_scores(offset.reshape(len(target), -1))
     outputs = as_outputs(target, n_classes, settings.loss)
     with one_blas_thread():
         return grow(Training(inputs, outputs, weights, offset, settings), deadline)
@@ -78,7 +78,7 @@ def as_outputs(target: Array, n_classes: int | None, loss: str) -> Array:
     """Give a (rows, outputs) target: 0 and 1 for the log loss, -1 and +1 for squared classes."""
     if n_classes is None:
         return target[:, None]
-    flags = target[:, None] == (np.arange(n_classes) if n_classes > 2 else [1])
+    flags = class_outputs(target, n_classes).T
     return np.asarray(2.0 * flags - 1 if loss == "squared" else flags)
 
 
@@ -174,7 +174,7 @@ class _Booster:
 
     def _residual(self, output: int, size: int) -> Residual:
         point, uniform = self.state.fit.point, self._random.random(self._training.n_rows)
-        return Residual.sample(point.residual[output], point.curvature[output], size, uniform)
+        return Residual.sample(point.residual[output], point.hessian[output], size, uniform)
 
     def _propose(self, output: int) -> list[Candidate]:
         if self._settings.method != "auto":

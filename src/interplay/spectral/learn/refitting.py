@@ -77,7 +77,7 @@ def refit(
     for iteration in range(_MAX_ITERATIONS):
         gradient = point.residual @ design.T - penalty * weights
         if iteration % _ITERATIONS_PER_HESSIAN == 0:
-            covariances = invert(_hessians(design, point.curvature), penalty, design.dtype)
+            covariances = invert(_hessians(design, point.hessian), penalty, design.dtype)
             direction, previous, decrement = np.zeros_like(weights), gradient, 1.0
         newton = np.matmul(covariances, gradient[:, :, None])[:, :, 0]
         momentum = max(0.0, np.vdot(newton, gradient - previous) / decrement)
@@ -86,7 +86,7 @@ def refit(
             break
         direction = newton + momentum * direction
         change = direction.astype(design.dtype) @ design
-        bend = loss.curvature_along(point, change) + np.vdot(penalty * direction, direction)
+        bend = loss.hessian_along(point, change) + np.vdot(penalty * direction, direction)
         step = float(np.vdot(gradient, direction) / max(bend, 1e-300))
         for _ in range(_MAX_HALVINGS):
             moved, trial = weights + step * direction, loss.at(point.scores + step * change)

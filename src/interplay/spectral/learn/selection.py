@@ -34,14 +34,14 @@ def choose(
     """
     point, size = fit.point, len(fit.design)
     n_outputs = len(point.residual)
-    pooled = gram(np.vstack([fit.design, design]), point.curvature.sum(axis=0))
+    pooled = gram(np.vstack([fit.design, design]), point.hessian.sum(axis=0))
     cross, whole = pooled[:size, size:], pooled[0, 0] or 1.0
     inverse = invert(pooled[:size, :size].copy(), penalties(ridge, size), design.dtype)
     novel = pooled[size:, size:] - cross.T @ inverse @ cross
     centred = cross[0] * (1 - cross[0] / whole)
 
-    curvatures = np.asarray(point.curvature @ design.T, np.float64)
-    spreads = curvatures * (1 - curvatures / (point.curvature.sum(axis=1)[:, None] + 1e-300))
+    curvatures = np.asarray(point.hessian @ design.T, np.float64)
+    spreads = curvatures * (1 - curvatures / (point.hessian.sum(axis=1)[:, None] + 1e-300))
     shares = np.maximum(spreads, 0) / np.maximum(centred, 1e-300)
     slopes = np.asarray(point.residual @ design.T, np.float64)
     # A refit stops a little short, and what it leaves is no credit to a candidate.

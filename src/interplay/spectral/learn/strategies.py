@@ -94,7 +94,7 @@ def _add_in_turn(
         candidates = [picked.get(training.split(c.cover), (c,))[0] for c in candidates]
         signs = 1 - 2 * training.design(candidates)
         steps = _newton_steps(point, signs)
-        gains = point.curvature.sum(axis=1) @ steps**2 / (2 * loss.dispersion(point, len(picked)))
+        gains = point.hessian.sum(axis=1) @ steps**2 / (2 * loss.dispersion(point, len(picked)))
         net = gains * (1 - 1e-9 * np.arange(len(gains))) - [training.charge(c) for c in candidates]
         best = int(net.argmax())
         if net[best] <= (0.01 if settings.charge else 1e-9):
@@ -108,7 +108,7 @@ def _add_in_turn(
 
 def _newton_steps(point: Point, signs: Array) -> Floats:
     """Give (outputs, terms) steps; under the squared loss, the coefficients on the residual."""
-    return np.asarray(point.residual @ signs.T / point.curvature.sum(axis=1)[:, None], np.float64)
+    return np.asarray(point.residual @ signs.T / point.hessian.sum(axis=1)[:, None], np.float64)
 
 
 def _from_coefficients(

@@ -1,7 +1,7 @@
 """What every learning strategy starts from: settings, distinct rows, a loss, and candidates."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from interplay.encoding.conditions import BooleanInputs
 from interplay.encoding.distinct import distinct_rows
-from interplay.losses import Logistic, Loss, Softmax, Squared
+from interplay.losses import Loss, Poisson, Squared, log_loss
 from interplay.runtime.arrays import Array, Floats, Integers, Words
 from interplay.runtime.bitsets import all_bits, pack, unpack
 from interplay.spectral.model import TermModel
@@ -17,6 +17,11 @@ from interplay.spectral.terms import BASES, Term, combine
 
 _CHARGE_PER_TERM = 1.0  # Nats, whatever its inputs.
 LAST_RESORT_WORK = 4e9
+_LOSSES: dict[str, Callable[[Array, Floats], Loss]] = {
+    "log": log_loss,
+    "squared": Squared,
+    "poisson": Poisson,
+}
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class BoostSettings:
 
     Attributes
     ----------
-    loss : {"log", "squared"}
+    loss : {"log", "squared", "poisson"}
         "log" is logistic for two classes and softmax for more.
     work : float
         Operations for each search beyond the beam: for parities, or by an exact `method`.
@@ -85,10 +90,7 @@ class Training:
         extras = target if offset is None else np.hstack([target, offset])
         rows, weights = distinct_rows(inputs.codes, extras, weights)
         self.settings, self.inputs, self.weights = settings, inputs.take(rows), weights
-        kind = (
-            Squared if settings.loss == "squared" else Logistic if target.shape[1] == 1 else Softmax
-        )
-        self.loss: Loss = kind(target[rows].T, weights)
+        self.loss: Loss = _LOSSES[settings.loss](target[rows].T, weights)
         self.ridge = _usual_ridge(self.loss) if settings.ridge is None else settings.ridge
         self.base = self.loss.base_scores() if offset is None else np.zeros(target.shape[1])
         start = self.base[:, None] if offset is None else offset[rows].T

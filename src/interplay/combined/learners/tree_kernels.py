@@ -1,19 +1,16 @@
-"""Kernels that boost grids.
+"""Kernels that boost oblivious trees, in the form that `parts/trees.py` describes.
 
-A grid is a few conditions, and a value for each class in each of the cells that they cut out: all
-the AND terms on those conditions at once, also known as an oblivious tree. Bit l of a row's cell
-says whether it meets condition l.
-
-`bins` is (features, rows) of uint8. A condition on an ordered feature is ``bin > cut``, and on
-another ``bin == cut``. Scores are (outputs, rows) of float32; two classes share one output.
+`bins` is (features, rows) of uint8, and scores are (outputs, rows) of float32.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
+from interplay.combined.parts.trees import add_trees, find_leaves
+from interplay.losses import evaluate
 from interplay.runtime.arrays import Array, Booleans, Integers
-from interplay.runtime.intrinsics.vectors import add_vector, single_exp
+from interplay.runtime.intrinsics.vectors import add_vector
 from interplay.runtime.jit import inline, kernel, reordering_kernel
 
 _SKETCHES = 3
@@ -32,81 +29,25 @@ class RoundPlan(NamedTuple):
     noise: float
 
 
-@kernel
-def find_cells(bins: Array, is_ordered: Booleans, features: Integers, cuts: Integers) -> Array:
-    """Give each row's cell under one grid's conditions."""
-    cells = np.zeros(bins.shape[1], np.uint8)
-    for level in range(len(features)):
-        own, cut, bit = bins[features[level]], np.uint8(cuts[level]), np.uint8(1 << level)
-        low, high = (
-            (np.uint8(cut + 1), np.uint8(255)) if is_ordered[features[level]] else (cut, cut)
-        )
-        for row in range(len(cells)):
-            cells[row] |= bit if (own[row] >= low) & (own[row] <= high) else np.uint8(0)
-    return cells
-
-
-@kernel
-def add_grids(
-    bins: Array,
-    is_ordered: Booleans,
-    features: Integers,
-    cuts: Integers,
-    values: Array,
-    scores: Array,
-) -> None:
-    """Add grids, given as (grids, depth) conditions and (grids, outputs, cells) values."""
-    for grid in range(len(features)):
-        cells = find_cells(bins, is_ordered, features[grid], cuts[grid])
-        for output in range(len(scores)):
-            for row in range(len(cells)):
-                scores[output, row] += values[grid, output, cells[row]]
-
-
-@reordering_kernel
-def _derivatives(
-    scores: Array, classes: Integers, weights: Array, slope: Array, bend: Array
-) -> None:
-    """Fill the weighted residuals and curvatures of the first ``len(weights)`` rows."""
-    k, n_rows = slope.shape
-    top, total = np.zeros(n_rows, np.float32), np.zeros(n_rows, np.float32)
-    top[:] = -np.inf if k > 1 else 0
-    for output in range(k):
-        for row in range(n_rows):
-            top[row] = scores[output, row] if scores[output, row] > top[row] else top[row]
-    for row in range(n_rows if k == 1 else 0):  # The first of two classes scores zero.
-        total[row] = single_exp(-top[row])
-    for output in range(k):
-        for row in range(n_rows):
-            slope[output, row] = single_exp(scores[output, row] - top[row])
-            total[row] += slope[output, row]
-    for output in range(k):
-        own = output + (k == 1)
-        for row in range(n_rows):
-            chance = slope[output, row] / total[row]
-            slope[output, row] = weights[row] * (np.float32(classes[row] == own) - chance)
-            bend[output, row] = weights[row] * chance * (np.float32(1) - chance)
-
-
 @reordering_kernel
 def _sketch(
-    slope: Array, bend: Array, plan: RoundPlan, rng: np.random.Generator
+    residual: Array, hessian: Array, plan: RoundPlan, rng: np.random.Generator
 ) -> tuple[Array, Array]:
-    """Draw the rows on which to choose conditions, and give their (rows, 2 or 4) statistics.
+    """Draw the rows on which to choose splits, and give their (rows, 2 or 4) statistics.
 
-    These are one or three residuals, then a curvature. More than three classes are folded into
+    These are one or three residuals, then a hessian. More than three classes are folded into
     three with random signs, so that choosing costs the same however many there are. Rows are drawn
     by the size of their statistics, and scaled up to keep the sums unbiased.
     """
-    k, n_rows = slope.shape
+    k, n_rows = residual.shape
     width = 1 if k == 1 else _SKETCHES
     folded, sizes = np.zeros((width + 1, n_rows), np.float32), np.zeros(n_rows, np.float32)
     for output in range(k):
         sign = np.float32(1 if k <= width or rng.random() < 0.5 else -1)
         into = output if k <= width else int(rng.random() * width)
         for row in range(n_rows):
-            folded[into, row] += sign * slope[output, row]
-            folded[width, row] += bend[output, row] / np.float32(width)
+            folded[into, row] += sign * residual[output, row]
+            folded[width, row] += hessian[output, row] / np.float32(width)
     total = 1e-6 * n_rows
     for part in range(width + 1):
         for row in range(n_rows):
@@ -130,9 +71,9 @@ def _sketch(
 
 @inline
 def _fill_histograms(
-    bins: Array, features: Integers, cells: Array, statistics: Array, size: int, out: Array
+    bins: Array, features: Integers, leaves: Array, statistics: Array, size: int, out: Array
 ) -> None:
-    """Add each row's statistics to `_AT_ONCE` features' flat (bins, cells, statistics) sums.
+    """Add each row's statistics to `_AT_ONCE` features' flat (bins, leaves, statistics) sums.
 
     A bin has `size` floats. Rows often fall in one place in turn, and each such addition has to
     wait for the last; with several features in a pass, there is other work meanwhile.
@@ -140,14 +81,14 @@ def _fill_histograms(
     first, second, third = bins[features[0]], bins[features[1]], bins[features[2]]
     stride = out.shape[1]
     if statistics.shape[1] == 2:
-        for row in range(len(cells)):
-            at = 2 * cells[row]
+        for row in range(len(leaves)):
+            at = 2 * leaves[row]
             add_vector(out, at + first[row] * size, statistics, 2 * row, 2)
             add_vector(out, at + second[row] * size + stride, statistics, 2 * row, 2)
             add_vector(out, at + third[row] * size + 2 * stride, statistics, 2 * row, 2)
     else:
-        for row in range(len(cells)):
-            at = 4 * cells[row]
+        for row in range(len(leaves)):
+            at = 4 * leaves[row]
             add_vector(out, at + first[row] * size, statistics, 4 * row, 4)
             add_vector(out, at + second[row] * size + stride, statistics, 4 * row, 4)
             add_vector(out, at + third[row] * size + 2 * stride, statistics, 4 * row, 4)
@@ -162,14 +103,14 @@ def _sum_bins(histogram: Array, n_bins: int, totals: Array) -> None:
 
 @inline
 def _gain(side: Array, totals: Array, width: int, ridge: np.float32) -> np.float32:
-    """Give the Newton gain of parting every cell into `side` and the rest."""
+    """Give the Newton gain of parting every leaf into `side` and the rest."""
     gain = np.float32(0)
-    for cell in range(len(totals) // width):
+    for leaf in range(len(totals) // width):
         inside = outside = np.float32(0)
-        for at in range(cell * width, cell * width + width - 1):
+        for at in range(leaf * width, leaf * width + width - 1):
             inside += side[at] * side[at]
             outside += (totals[at] - side[at]) * (totals[at] - side[at])
-        last = cell * width + width - 1
+        last = leaf * width + width - 1
         near, far = side[last] + ridge, abs(totals[last] - side[last]) + ridge
         gain += (inside * far + outside * near) / (near * far)
     return gain
@@ -186,7 +127,7 @@ def _best_cut(
     noise: float,
     rng: np.random.Generator,
 ) -> tuple[np.float32, int]:
-    """Score each condition on one feature, from its histogram and the sum of that over the bins."""
+    """Score each split on one feature, from its histogram and the sum of that over the bins."""
     size, side = np.uint64(len(totals)), np.zeros(len(totals), np.float32)
     carry, penalty = np.float32(is_ordered), np.float32(ridge)
     best, best_cut = np.float32(-np.inf), 0
@@ -202,7 +143,7 @@ def _best_cut(
 
 
 @reordering_kernel
-def _choose_conditions(
+def _choose_splits(
     bins: Array,
     n_bins: Integers,
     is_ordered: Booleans,
@@ -212,23 +153,23 @@ def _choose_conditions(
     features: Integers,
     cuts: Integers,
 ) -> None:
-    """Pick a grid's conditions one at a time, each from a random share of the features.
+    """Pick a tree's splits one at a time, each from a random share of the features.
 
-    Noise of about one chance gain lets near-ties go either way, so the grids come to differ.
+    Noise of about one chance gain lets near-ties go either way, so the trees come to differ.
     """
     (n_rows, width), n_features = statistics.shape, len(bins)
-    chance_gain, curvature = 0.0, plan.ridge
+    chance_gain, hessian = 0.0, plan.ridge
     for row in range(n_rows):
-        curvature += statistics[row, width - 1]
+        hessian += statistics[row, width - 1]
         for part in range(width - 1):
             chance_gain += statistics[row, part] ** 2
-    noise, order = plan.noise * chance_gain / curvature, np.arange(n_features)
+    noise, order = plan.noise * chance_gain / hessian, np.arange(n_features)
     n_tried = max(min(n_features, 3), round(plan.feature_share * n_features))
     # The spare floats keep the same place in each histogram off the same cache set.
     histograms = np.empty((_AT_ONCE, (n_bins.max() * width << len(features) - 1) + 80), np.float32)
     group = np.empty(_AT_ONCE, np.int64)
     for level in range(len(features)):
-        cells = find_cells(bins, is_ordered, features[:level], cuts[:level])
+        leaves = find_leaves(bins, is_ordered, features[:level], cuts[:level])
         size, best = width << level, np.float32(-np.inf)
         totals = np.zeros(size, np.float32)
         for turn in range(n_tried):
@@ -238,7 +179,7 @@ def _choose_conditions(
             for slot in range(_AT_ONCE):
                 group[slot] = order[min(turn + slot, n_tried - 1)]
                 histograms[slot, : n_bins[group[slot]] * size] = 0
-            _fill_histograms(bins, group, cells, statistics, size, histograms)
+            _fill_histograms(bins, group, leaves, statistics, size, histograms)
             if turn == 0:
                 _sum_bins(histograms[0], n_bins[group[0]], totals)
             for slot in range(min(_AT_ONCE, n_tried - turn)):
@@ -249,45 +190,48 @@ def _choose_conditions(
 
 
 @kernel
-def _fit_values(cells: Array, slope: Array, bend: Array, plan: RoundPlan, values: Array) -> None:
-    """Give each cell a Newton step, shrunk towards that of the cell it was cut from.
+def _fit_leaves(
+    leaves: Array, residual: Array, hessian: Array, plan: RoundPlan, values: Array
+) -> None:
+    """Give each leaf a Newton step, shrunk towards that of the leaf it was cut from.
 
-    The sums form a heap: the cells under the first l conditions are at 2**l and on.
+    The sums form a heap: the leaves under the first l splits are at 2**l and on.
     """
-    n_cells = values.shape[1]
-    for output in range(len(slope)):
-        sums, steps = np.zeros((2 * n_cells, 2), np.float32), np.zeros(2 * n_cells)
-        finest = sums[n_cells:]
-        for row in range(slope.shape[1]):
-            finest[cells[row], 0] += slope[output, row]
-            finest[cells[row], 1] += bend[output, row]
-        level = n_cells >> 1
+    n_leaves = values.shape[1]
+    for output in range(len(residual)):
+        sums, steps = np.zeros((2 * n_leaves, 2), np.float32), np.zeros(2 * n_leaves)
+        finest = sums[n_leaves:]
+        for row in range(residual.shape[1]):
+            finest[leaves[row], 0] += residual[output, row]
+            finest[leaves[row], 1] += hessian[output, row]
+        level = n_leaves >> 1
         while level:
-            for cell in range(level):
+            for leaf in range(level):
                 for part in range(2):
-                    sums[level + cell, part] = (
-                        sums[2 * level + cell, part] + sums[3 * level + cell, part]
+                    sums[level + leaf, part] = (
+                        sums[2 * level + leaf, part] + sums[3 * level + leaf, part]
                     )
             level >>= 1
         level = 1
-        while level <= n_cells:
+        while level <= n_leaves:
             half = level >> 1
-            for cell in range(level):
-                above = steps[half + (cell & half - 1)] if half else 0.0
-                pull, stiffness = sums[level + cell, 0], sums[level + cell, 1]
-                steps[level + cell] = (pull + plan.ridge * above) / (stiffness + plan.ridge)
+            for leaf in range(level):
+                above = steps[half + (leaf & half - 1)] if half else 0.0
+                pull, stiffness = sums[level + leaf, 0], sums[level + leaf, 1]
+                steps[level + leaf] = (pull + plan.ridge * above) / (stiffness + plan.ridge)
             level <<= 1
-        for cell in range(n_cells):
-            step = min(max(steps[n_cells + cell], -_LARGEST_STEP), _LARGEST_STEP)
-            values[output, cell] = plan.rate * step
+        for leaf in range(n_leaves):
+            step = min(max(steps[n_leaves + leaf], -_LARGEST_STEP), _LARGEST_STEP)
+            values[output, leaf] = plan.rate * step
 
 
 @kernel
-def boost_grids(
+def boost_trees(
     bins: Array,
     n_bins: Integers,
     is_ordered: Booleans,
-    classes: Integers,
+    family: int,
+    target: Array,
     weights: Array,
     scores: Array,
     plan: RoundPlan,
@@ -296,23 +240,21 @@ def boost_grids(
     cuts: Integers,
     values: Array,
 ) -> None:
-    """Fill some grids, each fitted to the residual of those before, and add them to `scores`.
+    """Fill some trees, each fitted to the residual of those before, and add them to `scores`.
 
     The first ``len(weights)`` rows train; the rest are held out, and only scored.
     """
-    slope = np.empty((len(scores), len(weights)), np.float32)
-    bend = np.empty_like(slope)
-    for grid in range(len(features)):
-        _derivatives(scores, classes, weights, slope, bend)
-        rows, statistics = _sketch(slope, bend, plan, rng)
+    residual = np.empty((len(scores), len(weights)), np.float32)
+    hessian = np.empty_like(residual)
+    for tree in range(len(features)):
+        evaluate(family, scores, target, weights, residual, hessian, False)
+        rows, statistics = _sketch(residual, hessian, plan, rng)
         drawn = np.empty((len(bins), len(rows)), np.uint8)
         for feature in range(len(bins)):
             for index in range(len(rows)):
                 drawn[feature, index] = bins[feature, rows[index]]
-        _choose_conditions(
-            drawn, n_bins, is_ordered, statistics, plan, rng, features[grid], cuts[grid]
-        )
-        cells = find_cells(bins, is_ordered, features[grid], cuts[grid])
-        _fit_values(cells, slope, bend, plan, values[grid])
-        one = slice(grid, grid + 1)
-        add_grids(bins, is_ordered, features[one], cuts[one], values[one], scores)
+        _choose_splits(drawn, n_bins, is_ordered, statistics, plan, rng, features[tree], cuts[tree])
+        leaves = find_leaves(bins, is_ordered, features[tree], cuts[tree])
+        _fit_leaves(leaves, residual, hessian, plan, values[tree])
+        one = slice(tree, tree + 1)
+        add_trees(bins, is_ordered, features[one], cuts[one], values[one], scores)

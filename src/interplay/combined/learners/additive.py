@@ -1,25 +1,23 @@
-"""Single columns' effects, all fitted together: ridge logistic regression on the codes.
+"""Single columns' effects, all fitted together: a ridge regression on the codes.
 
 Counting treats correlated columns as separate evidence, and search spends a round on each small
 effect. This part is what keeps a table of many small additive effects from being lost on both.
 """
 
-from collections.abc import Collection
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
 
+from interplay.combined.blend import Member
+from interplay.combined.parts.effects import Effects
 from interplay.combined.sample import Sample
 from interplay.encoding.codes import Codes, SparseCodes
 from interplay.encoding.columns import Column, NumericColumn
 from interplay.encoding.schema import Schema
-from interplay.runtime.arrays import Array, Floats, Integers
+from interplay.runtime.arrays import Array, Floats
 from interplay.runtime.budgets import Deadline
-from interplay.runtime.intrinsics.vectors import single_exp, vector_log
-from interplay.runtime.jit import reordering_kernel
 
 _RIDGES = (120, 30, 8, 2, 0.5, 0.12, 0.03)
 _MAX_DENSE_FEATURES = 160
@@ -27,46 +25,34 @@ _NUMBER_SCALE = 0.7  # A standard deviation weighs as much as this share of an i
 _INTERCEPT_SCALE = 3.0
 _MAX_STEPS = 30
 _THIN_SHARE = 0.8
+_USUAL_WEIGHT = 0.3
 
 
-@dataclass(frozen=True, eq=False)
-class Additive:
-    """Scores are `intercept` plus, for each cell, the row of `effects` that its code indexes."""
-
-    effects: Floats
-    intercept: Floats
-
-    @classmethod
-    def fit(
-        cls, sample: Sample, shares: Floats, ordinal: Collection[int], deadline: Deadline
-    ) -> tuple[Self, Floats]:
-        """Weaken the ridge while held-out loss falls; give the folds' mean and held-out scores."""
-        basis, codes = _basis(sample.schema, shares, ordinal), _thinned(sample, shares)
-        design = _Design(codes.indicators(sample.schema.encoder.first_code) @ basis, sample)
-        weights = np.zeros((sample.n_folds * sample.n_classes, design.n_features))
-        best = design.held_out(weights), weights
-        for ridge in _RIDGES[0 if design.n_features > len(sample) / 10 else 1 :]:
-            if deadline.expired:
-                break
-            weights = design.solve(weights, ridge, deadline)
-            held_out = design.held_out(weights)
-            if sample.loss(held_out) > sample.loss(best[0]) + 1e-4:
-                break
-            best = held_out, weights
-        mean = best[1].reshape(sample.n_folds, sample.n_classes, -1).mean(axis=0)
-        slopes, intercept = design.unfold(mean)
-        effects = np.asarray(basis @ slopes.T, float)
-        intercept = intercept + sample.log_prior - sample.schema.at_zero(effects, codes)
-        return cls(effects, intercept), best[0]
-
-    def scores(self, codes: Codes, schema: Schema) -> Floats:
-        """Give the (rows, classes) scores."""
-        return schema.summed(self.effects, codes) + self.intercept
+def fit_additive(sample: Sample, deadline: Deadline) -> Member:
+    """Weaken the ridge while held-out loss falls, and give the mean of the folds' models."""
+    schema, loss = sample.schema, sample.loss
+    basis, codes = _basis(schema, sample.shares), _thinned(sample)
+    design = _Design(codes.indicators(schema.encoder.first_code) @ basis, sample)
+    weights = np.zeros((sample.n_folds * sample.n_outputs, design.n_features))
+    best, best_scores = weights, design.held_out(weights)
+    for ridge in _RIDGES[0 if design.n_features > len(sample) / 10 else 1 :]:
+        if deadline.expired:
+            break
+        weights = design.solve(weights, ridge, deadline)
+        held_out = design.held_out(weights)
+        if loss.mean(held_out) > loss.mean(best_scores) + 1e-4:
+            break
+        best, best_scores = weights, held_out
+    mean = best.reshape(sample.n_folds, sample.n_outputs, -1).mean(axis=0)
+    coefficients, intercept = design.unfold(mean)
+    table = np.asarray(basis @ coefficients.T, float)
+    intercept = intercept + sample.base_scores - schema.at_zero(table, codes)
+    return Member({"effects": Effects(table)}, intercept, best_scores[None], (_USUAL_WEIGHT,))
 
 
-def _thinned(sample: Sample, shares: Floats) -> Codes:
+def _thinned(sample: Sample) -> Codes:
     """Leave out each column's commonest code, if most cells have it. Centring undoes the shift."""
-    schema, codes = sample.schema, sample.codes
+    schema, codes, shares = sample.schema, sample.rows.codes, sample.shares
     if isinstance(codes, SparseCodes):
         return codes
     modes = np.array([schema.part_of(shares, j).argmax() for j in range(len(schema.columns))])
@@ -74,7 +60,7 @@ def _thinned(sample: Sample, shares: Floats) -> Codes:
     return codes.sparse(modes) if is_thin else codes
 
 
-def _basis(schema: Schema, shares: Floats, ordinal: Collection[int]) -> Any:
+def _basis(schema: Schema, shares: Floats) -> Any:
     """Give the (codes, features) matrix: indicators of categories, and standardised numbers."""
     first_code, entries, n_features = schema.encoder.first_code, [], 0
     for index, column in enumerate(schema.columns):
@@ -82,7 +68,7 @@ def _basis(schema: Schema, shares: Floats, ordinal: Collection[int]) -> Any:
         seen = np.flatnonzero(own)
         if len(seen) < 2:
             continue
-        if len(seen) > 2 and (isinstance(column, NumericColumn) or index in ordinal):
+        if len(seen) > 2 and column.ordered:
             slope = _standardised(column, own[:-1], centred=not schema.sparse)
             entries.append(
                 (first_code[index] + np.arange(len(slope)), np.full(len(slope), n_features), slope)
@@ -118,13 +104,13 @@ def _standardised(column: Column, shares: Floats, centred: bool) -> Floats:
 class _Design:
     """Centred features and a constant, on which all the folds' models are fitted at once.
 
-    Weights are (folds * classes, features). A narrow design is rotated to make its features
+    Weights are (folds * outputs, features). A narrow design is rotated to make its features
     uncorrelated, which L-BFGS rewards; a wide one stays sparse.
     """
 
     def __init__(self, features: Any, sample: Sample) -> None:
         self._sample, self.n_features = sample, features.shape[1]
-        self._means = (sample.weights @ features / sample.weights.sum()).astype(np.float32)
+        self._means = (sample.loss.weights @ features / sample.loss.total_weight).astype(np.float32)
         self._means[-1] = -_INTERCEPT_SCALE  # The last feature is all zeros until it is centred.
         self._rotation: Array | None = None
         self._shift = self._means
@@ -137,34 +123,40 @@ class _Design:
             squares = features.multiply(features).sum(axis=0) - len(sample) * self._means**2
             self._squares = np.abs(squares)
         self._features = features
-        trains = sample.folds != np.arange(sample.n_folds)[:, None]
-        self._row_weights = (trains * sample.weights).astype(np.float32)
-        self._offset = np.tile(sample.log_prior, sample.n_folds)
+        self._losses = [
+            sample.loss.reweighted(sample.loss.weights * (sample.folds != fold))
+            for fold in range(sample.n_folds)
+        ]
+        self._offset = np.tile(sample.base_scores, sample.n_folds)
 
     def scores(self, weights: Floats) -> Array:
-        """Give (folds, classes, rows) scores, in single precision."""
+        """Give (folds, outputs, rows) scores, in single precision."""
         narrow = weights.astype(np.float32)
         scores = np.ascontiguousarray(narrow @ self._features.T)
         scores += (self._offset - narrow @ self._shift).astype(np.float32)[:, None]
-        return scores.reshape(self._sample.n_folds, self._sample.n_classes, -1)
+        return scores.reshape(self._sample.n_folds, self._sample.n_outputs, -1)
 
     def held_out(self, weights: Floats) -> Floats:
         """Give each row the scores of the model that did not train on it."""
         sample = self._sample
-        return self.scores(weights)[sample.folds, :, np.arange(len(sample))].astype(float)
+        return np.ascontiguousarray(self.scores(weights)[sample.folds, :, np.arange(len(sample))].T)
 
     def solve(self, start: Floats, ridge: float, deadline: Deadline) -> Floats:
-        """Minimise the penalised log loss, in units that make the curvature about even."""
-        unit = 1 / np.sqrt(self._squares.clip(0) * 0.1 / self._sample.n_classes + ridge)
+        """Minimise the penalised loss, in units that make the Hessian about even."""
+        n_outputs = self._sample.n_outputs
+        ridge = ridge / 2 if n_outputs == 1 else ridge  # A log-odds is two classes' scores in one.
+        unit = 1 / np.sqrt(
+            self._squares.clip(0) * 0.1 / (4 if n_outputs == 1 else n_outputs) + ridge
+        )
 
         def objective(point: Floats) -> tuple[float, Floats]:
             weights = point.reshape(start.shape) * unit
-            slopes = self.scores(weights)
-            loss = _log_loss(slopes, self._sample.classes, self._row_weights)
-            slopes = slopes.reshape(len(weights), -1)
-            gradient = slopes @ self._features - np.outer(slopes.sum(axis=1), self._shift)
-            penalty = ridge * np.vdot(weights, weights) / 2
-            return loss + penalty, ((gradient + ridge * weights) * unit).ravel()
+            pairs = zip(self._losses, self.scores(weights), strict=True)
+            points = [loss.at(scores) for loss, scores in pairs]
+            residual = np.concatenate([point.residual for point in points])
+            gradient = np.outer(residual.sum(axis=1), self._shift) - residual @ self._features
+            value = sum(point.value for point in points) + ridge * np.vdot(weights, weights) / 2
+            return value, ((gradient + ridge * weights) * unit).ravel()
 
         def stop_when_late(_: Floats) -> None:
             if deadline.expired:
@@ -174,42 +166,14 @@ class _Design:
         found = minimize(
             objective,
             (start / unit).ravel(),
-            (),
-            "L-BFGS-B",
-            True,
+            method="L-BFGS-B",
+            jac=True,
             callback=stop_when_late,
             options=options,
         )
         return np.asarray(found.x.reshape(start.shape) * unit)
 
     def unfold(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Give (classes, features) weights for the features as they came, and the intercept."""
-        slopes = weights if self._rotation is None else weights @ self._rotation.T
-        return slopes, -(slopes @ self._means)
-
-
-@reordering_kernel
-def _log_loss(scores: Array, classes: Integers, weights: Array) -> float:
-    """Sum the loss over (folds, classes, rows) scores, and overwrite them with its gradient."""
-    n_folds, k, n_rows = scores.shape
-    loss, top, total = 0.0, np.empty(n_rows, np.float32), np.empty(n_rows, np.float32)
-    for fold in range(n_folds):
-        own, weight = scores[fold], weights[fold]
-        top[:], total[:] = -np.inf, 0
-        for y in range(k):
-            for row in range(n_rows):
-                top[row] = own[y, row] if own[y, row] > top[row] else top[row]
-        for row in range(n_rows):
-            loss += weight[row] * (top[row] - own[np.uint64(classes[row]), row])
-        for y in range(k):
-            for row in range(n_rows):
-                own[y, row] = single_exp(own[y, row] - top[row])
-                total[row] += own[y, row]
-        for row in range(n_rows):
-            loss += weight[row] * vector_log(np.float64(total[row]))
-        for y in range(k):
-            for row in range(n_rows):
-                own[y, row] = weight[row] * (
-                    own[y, row] / total[row] - np.float32(classes[row] == y)
-                )
-    return loss
+        """Give (outputs, features) weights for the features as they came, and the intercept."""
+        coefficients = weights if self._rotation is None else weights @ self._rotation.T
+        return coefficients, -(coefficients @ self._means)

@@ -1,0 +1,1 @@
+"""How each part of the default model is learned."""

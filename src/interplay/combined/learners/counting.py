@@ -1,0 +1,85 @@
+"""Learn the counting part: choose coarse bins and parents, and count every row."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from interplay.ande.counts.structure import Structure
+from interplay.ande.counts.tally import Tally, demand_of
+from interplay.ande.extensions.information import rank_columns
+from interplay.combined.blend import Member
+from interplay.combined.limits import Limits
+from interplay.combined.parts.counts import BlendedCounts
+from interplay.combined.sample import Sample
+from interplay.combined.screening import running_class_totals
+from interplay.encoding.columns import Column, NumericColumn
+from interplay.encoding.cuts import Binning, entropy_gaps
+from interplay.encoding.rows import Rows
+from interplay.encoding.schema import Schema
+from interplay.losses import output_scores
+from interplay.runtime.arrays import Integers
+
+_BINNING = Binning("mdl", min_bins=3)
+_SMOOTHING_ROWS = 8.0
+_MAX_PARENTS = 12
+_MAX_ESTIMATES = 1 << 21
+_BYTES_PER_ESTIMATE = 32
+_MEMORY_SHARE = 0.75  # The rest is for the trees.
+# Counts can be sure and wrong; no single order may say that a class is less likely than this.
+_LOWEST_LOG_PROBABILITY = -12.0
+_USUAL_WEIGHTS = (0.05, 0.05, 0.15)
+
+
+def count_rows(rows: Rows, fine: Schema, limits: Limits) -> tuple[BlendedCounts, Integers]:
+    """Count every row, and also give the columns in order of their information."""
+    columns = tuple(_coarsened(j, column, rows) for j, column in enumerate(fine.columns))
+    schema = replace(fine, columns=columns, parents=None)
+    coarse_codes = fine.codes_in(schema)
+    rows = replace(
+        rows, codes=rows.codes.recoded(coarse_codes, fine.encoder.first_code), numbers=None
+    )
+    demand, n_columns = demand_of(rows, schema, limits.memory), len(columns)
+    tally = Tally.of(rows, schema, Structure.naive(n_columns), demand, limits.threads)
+    ranked = rank_columns(tally.counts, demand.sizes)
+    limit = limits.effort * min(_MAX_ESTIMATES, _MEMORY_SHARE * limits.memory / _BYTES_PER_ESTIMATE)
+    if parents := _choose_parents(ranked, demand.sizes, demand.n_classes, limit):
+        structure = Structure.over(n_columns, np.array(parents), min(2, len(parents)), None, None)
+        tally = Tally.of(rows, replace(schema, parents=parents), structure, demand, limits.threads)
+    weights = np.array(_USUAL_WEIGHTS)
+    return BlendedCounts(
+        tally, coarse_codes, _SMOOTHING_ROWS, _LOWEST_LOG_PROBABILITY, weights
+    ), ranked
+
+
+def leave_out(counts: BlendedCounts, sample: Sample, threads: int) -> Member:
+    """Score each row of the sample by each order, with the row taken out of the counts."""
+    position = {label: y for y, label in enumerate(counts.tally.schema.classes)}
+    present = np.array([position[label] for label in sample.schema.classes], np.int32)
+    codes, removed = counts.coarsen(sample.rows, sample.schema).codes, sample.rows.frequencies
+    rows = Rows(codes, present[sample.rows.classes], removed=removed)
+    scores = np.empty((len(_USUAL_WEIGHTS), len(rows), len(position)))
+    is_single = removed == 1  # Those rows alone can be scored from slabs.
+    for part in filter(len, (np.flatnonzero(is_single), np.flatnonzero(~is_single))):
+        for order, own in enumerate(scores):
+            own[part] = counts.log_probabilities(rows.take(part), order, threads)
+    held_out = output_scores(scores[:, :, present]).transpose(0, 2, 1)
+    return Member({"counts": counts}, np.zeros(sample.n_outputs), held_out, _USUAL_WEIGHTS)
+
+
+def _coarsened(index: int, column: Column, rows: Rows) -> Column:
+    if not isinstance(column, NumericColumn) or column.n_values <= _BINNING.min_bins:
+        return column
+    totals = running_class_totals(rows.codes.dense(np.array([index]))[0], column.n_values, rows)
+    return replace(column, edges=tuple(column.edges[gap] for gap in entropy_gaps(totals, _BINNING)))
+
+
+def _choose_parents(ranked: Integers, sizes: Integers, k: int, limit: float) -> tuple[int, ...]:
+    """Take the best columns as parents, passing over any that would need too many estimates."""
+    parents: list[int] = []
+    n_contexts, per_context = 1, int(sizes.sum()) * k
+    for column in ranked[sizes[ranked] > 1][: 4 * _MAX_PARENTS].tolist():
+        more = int(sizes[column]) * (1 + int(sizes[parents].sum()))
+        if len(parents) < _MAX_PARENTS and (n_contexts + more) * per_context <= limit:
+            parents.append(column)
+            n_contexts += more
+    return tuple(sorted(parents))

@@ -1,0 +1,1 @@
+"""The parts of a fitted default model: plain data that scores rows."""

@@ -1,0 +1,90 @@
+"""AnDE of orders 0, 1 and 2, from one set of count tables."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+from scipy.special import log_softmax
+
+from interplay.ande.counts.tally import Tally
+from interplay.ande.scoring.estimates import Estimates, Smoothing
+from interplay.ande.scoring.scorer import Scorer
+from interplay.encoding.rows import Rows
+from interplay.encoding.schema import Schema
+from interplay.runtime.arrays import Array, Floats
+from interplay.runtime.errors import require
+from interplay.runtime.records import Record
+
+
+@dataclass(frozen=True, eq=False)
+class BlendedCounts(Record):
+    """Scores are a weighted sum of each order's log-probabilities, none below the `floor`.
+
+    Attributes
+    ----------
+    tally
+        Its bins are coarse, each a run of the model's fine ones.
+    coarse_codes
+        The tally's code for each of the model's, laid out by ``encoder.first_code``.
+    m
+        The weight of hierarchical smoothing, under which missing is a value.
+    weights
+        For orders 0, 1 and 2.
+    """
+
+    tally: Tally
+    coarse_codes: Array
+    m: float
+    floor: float
+    weights: Floats
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        """Scores rows of coarse codes."""
+        smoothing = Smoothing("hierarchical", m=self.m, missing_is_value=True)
+        estimates = Estimates(self.tally.counts, self.tally.schema.encoder.n_values, smoothing)
+        return Scorer(estimates, self.tally.structure.order)
+
+    def coarsen(self, rows: Rows, schema: Schema) -> Rows:
+        """Turn rows under the model's schema into rows under the tally's."""
+        codes = rows.codes.recoded(self.coarse_codes, schema.encoder.first_code)
+        return replace(rows, codes=codes, numbers=None)
+
+    def log_probabilities(self, coarse: Rows, order: int, threads: int) -> Floats:
+        """Give one order's (rows, classes) log-probabilities."""
+        scores = log_softmax(self.scorer.log_scores(coarse, threads, order), axis=1)
+        return np.asarray(scores.clip(self.floor))
+
+    def coarse_scores(self, coarse: Rows, threads: int) -> Floats:
+        """Give the (rows, classes) scores of rows under the tally's schema."""
+        scores = np.zeros((len(coarse), len(self.tally.schema.classes)))
+        for order in np.flatnonzero(self.weights).tolist():
+            scores += self.weights[order] * self.log_probabilities(coarse, order, threads)
+        return scores
+
+    def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
+        """Give the (rows, classes) scores."""
+        return self.coarse_scores(self.coarsen(rows, schema), threads)
+
+    def scaled(self, weights: Floats) -> Self:
+        """Take the blend's weight for each order."""
+        return replace(self, weights=weights)
+
+    def check_against(self, schema: Schema) -> None:
+        """Refuse a tally that does not belong to the schema."""
+        coarse = self.tally.schema
+        require(
+            np.array_equal(schema.encoder.is_binned, coarse.encoder.is_binned)
+            and schema.grown_like(coarse) is schema
+            and self.tally.moments is None
+            and self.coarse_codes.dtype == coarse.encoder.dtype
+            and np.array_equal(self.coarse_codes, schema.codes_in(coarse)),
+            "The counts do not fit the schema.",
+        )
+        require(
+            self.weights.shape == (3,)
+            and np.isfinite([*self.weights, self.m, self.floor]).all()
+            and self.m > 0,
+            "Malformed blend weights.",
+        )

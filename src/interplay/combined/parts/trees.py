@@ -1,0 +1,112 @@
+"""A sum of oblivious trees.
+
+Such a tree asks every row the same few questions, so it is all the AND terms on those splits at
+once. Bit l of a row's leaf is its answer to split l: whether ``bin > cut`` for an ordered feature,
+and whether ``bin == cut`` for another.
+"""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from interplay.encoding.recoding import Recoding
+from interplay.encoding.rows import Rows
+from interplay.encoding.schema import Schema
+from interplay.losses import n_outputs
+from interplay.runtime.arrays import Array, Booleans, Floats, Integers
+from interplay.runtime.errors import require
+from interplay.runtime.jit import kernel
+from interplay.runtime.threads import run_tasks, spans
+
+MAX_DEPTH = 8  # A leaf's number is a byte.
+_BLOCK_ROWS = 2048
+
+
+@dataclass(frozen=True, eq=False)
+class Trees:
+    """Trees that split the bins of some `features`.
+
+    Attributes
+    ----------
+    is_ordered
+        A flag for each feature.
+    splits, cuts
+        The (trees, depth) features and bins that the trees ask about.
+    values
+        The (trees, outputs, leaves) scores, in single precision.
+    """
+
+    features: Recoding
+    is_ordered: Booleans
+    splits: Integers
+    cuts: Integers
+    values: Array
+
+    def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
+        """Give the (rows, outputs) sums."""
+
+        def score(block: slice) -> Array:
+            scores = np.zeros((self.values.shape[1], block.stop - block.start))
+            bins = self.features.apply(rows.codes.take(block))
+            add_trees(bins, self.is_ordered, self.splits, self.cuts, self.values, scores)
+            return scores.T
+
+        return np.concatenate(run_tasks(score, spans(len(rows), _BLOCK_ROWS), threads))
+
+    def answers(self, feature: int, cut: int) -> Booleans:
+        """Give a split's answer for each code of its feature's column."""
+        bins = self.features.table_of(feature)
+        return np.asarray(bins > cut if self.is_ordered[feature] else bins == cut)
+
+    def scaled(self, weights: Floats) -> Self:
+        """Multiply the scores by the one weight that the blend gives this part."""
+        return replace(self, values=self.values * np.float32(weights.item()))
+
+    def check_against(self, schema: Schema) -> None:
+        """Refuse trees that do not fit the schema."""
+        self.features.check_against(schema)
+        shape = self.splits.shape
+        require(
+            self.is_ordered.shape == (len(self.features),)
+            and len(shape) == 2
+            and 0 < shape[1] <= MAX_DEPTH
+            and self.cuts.shape == shape
+            and ((self.cuts >= 0) & (self.cuts < 255)).all()
+            and ((self.splits >= 0) & (self.splits < len(self.is_ordered))).all()
+            and self.values.shape == (shape[0], n_outputs(len(schema.classes)), 1 << shape[1])
+            and self.values.dtype == np.float32
+            and np.isfinite(self.values).all(),
+            "The trees do not fit the columns and classes.",
+        )
+
+
+@kernel
+def find_leaves(bins: Array, is_ordered: Booleans, features: Integers, cuts: Integers) -> Array:
+    """Give each row's leaf under one tree's splits."""
+    leaves = np.zeros(bins.shape[1], np.uint8)
+    for level in range(len(features)):
+        own, cut, bit = bins[features[level]], np.uint8(cuts[level]), np.uint8(1 << level)
+        low, high = (
+            (np.uint8(cut + 1), np.uint8(255)) if is_ordered[features[level]] else (cut, cut)
+        )
+        for row in range(len(leaves)):
+            leaves[row] |= bit if (own[row] >= low) & (own[row] <= high) else np.uint8(0)
+    return leaves
+
+
+@kernel
+def add_trees(
+    bins: Array,
+    is_ordered: Booleans,
+    features: Integers,
+    cuts: Integers,
+    values: Array,
+    scores: Array,
+) -> None:
+    """Add trees, given as (trees, depth) splits and (trees, outputs, leaves) values."""
+    for tree in range(len(features)):
+        leaves = find_leaves(bins, is_ordered, features[tree], cuts[tree])
+        for output in range(len(scores)):
+            for row in range(len(leaves)):
+                scores[output, row] += values[tree, output, leaves[row]]
