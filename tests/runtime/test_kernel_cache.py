@@ -2,11 +2,13 @@
 
 import importlib.util
 import sys
+from pathlib import Path
 
 import numba
 import pytest
 
 from interplay.runtime import jit, kernel_cache
+from interplay.runtime.intrinsics import bits
 
 pytestmark = pytest.mark.skipif(not jit.JIT_ENABLED, reason="nothing is compiled")
 
@@ -32,16 +34,15 @@ def run(tmp_path, monkeypatch):
 
 @pytest.fixture
 def edit_intrinsic(tmp_path, monkeypatch):
-    monkeypatch.setattr(kernel_cache, "__file__", str(tmp_path / "kernel_cache.py"))
-    (tmp_path / "intrinsics").mkdir()
+    path = tmp_path / "bits.py"
+    monkeypatch.setattr(kernel_cache, "_shared_files", lambda: [path])
 
     def edit(text):
-        (tmp_path / "intrinsics" / "bits.py").write_text(text)
-        kernel_cache._shared_code_digest.cache_clear()
+        path.write_text(text)
+        kernel_cache._digest.cache_clear()
 
     edit("old")
-    yield edit
-    kernel_cache._shared_code_digest.cache_clear()
+    return edit
 
 
 def fail(*_):
@@ -52,6 +53,21 @@ def test_a_changed_intrinsic_is_compiled_again(run, edit_intrinsic):
     assert [run(), run()] == [(1, "compiled"), (1, "cached")]
     edit_intrinsic("new")
     assert [run(2), run(2)] == [(2, "compiled"), (2, "cached")]
+
+
+def test_every_intrinsic_is_watched():
+    assert Path(bits.__file__) in kernel_cache._shared_files()
+
+
+def test_a_changed_callee_in_another_file_is_compiled_again(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    caller = SOURCE.replace("def step", "def call").replace("x + STEP", "step(x)")
+    (tmp_path / "caller.py").write_text("from callee import step\n" + caller)
+    for step in (1, 20):
+        (tmp_path / "callee.py").write_text(SOURCE.replace("STEP", str(step)))
+        kernel_cache._digest.cache_clear()
+        assert importlib.import_module("caller").call(0) == step
+        del sys.modules["caller"], sys.modules["callee"]
 
 
 @pytest.mark.parametrize("suffix", ["nbi", "nbc"])

@@ -18,8 +18,8 @@ JIT_ENABLED: bool = not numba.config.DISABLE_JIT
 def kernel(function: Function) -> Function:
     """Compile a function on first call, release the GIL while it runs, and cache it on disk.
 
-    The cache watches the kernel's own file and the intrinsics, so kernels that call each other
-    share a file.
+    The cache watches the kernel's own file, the intrinsics, and the files of any kernels that its
+    module imports by name.
     """
     return _compile(function)
 
@@ -30,7 +30,7 @@ def reordering_kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Mark a small helper that is pasted into the kernels of its own file."""
+    """Mark a small helper that is pasted into the kernels that call it."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
 
 

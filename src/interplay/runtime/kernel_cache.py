@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core.dispatcher import Dispatcher
 
 from interplay import __version__
 
@@ -17,7 +18,8 @@ class KernelCache(FunctionCache):
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
-        stamp = self._impl.locator.get_source_stamp(), __version__, _shared_code_digest()
+        sources = sorted({*_shared_files(), *_callee_files(function.__globals__)})
+        stamp = self._impl.locator.get_source_stamp(), __version__, *map(_digest, sources)
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
 
     def save_overload(self, sig: Any, data: Any) -> None:
@@ -51,9 +53,26 @@ class _CheckedFiles(IndexDataCacheFile):
         return {}
 
 
+def _callee_files(namespace: dict[str, Any]) -> set[Path]:
+    """Find the files of the kernels that a module imports by name, and of theirs in turn."""
+    files, pending = {namespace.get("__file__")}, [namespace]
+    while pending:
+        for value in list(pending.pop().values()):
+            home = value.py_func.__globals__ if isinstance(value, Dispatcher) else namespace
+            if home.get("__file__") not in files:
+                files.add(home.get("__file__"))
+                pending.append(home)
+    return {Path(file) for file in files - {namespace.get("__file__")} if file}
+
+
 @cache
-def _shared_code_digest() -> str:
-    """Hash the files that go into every kernel: the intrinsics and the compiler's options."""
+def _shared_files() -> list[Path]:
+    """List the files that go into every kernel: the intrinsics and the compiler's options."""
     runtime = Path(__file__).parent
-    paths = [*runtime.glob("jit.py"), *sorted(runtime.glob("intrinsics/*.py"))]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in paths)).hexdigest()
+    return [runtime / "jit.py", *runtime.glob("intrinsics/*.py")]
+
+
+@cache
+def _digest(path: Path) -> str:
+    """Hash a file as it was at import. One inside an archive has only the version to go by."""
+    return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else ""
