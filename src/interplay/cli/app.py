@@ -1,11 +1,9 @@
 """The list of commands, and how a run ends: quietly, or with one message and a status."""
 
 import os
-import signal
 import sys
 import warnings
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from functools import cache
 from importlib import import_module
 from typing import Annotated, NoReturn
@@ -13,6 +11,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from interplay import __version__
+from interplay.cli.signals import SIGNALLED, ending_on_signals, interruption_behind
 from interplay.cli.terminal import note, say
 from interplay.runtime.errors import InputError, InterplayWarning
 
@@ -31,27 +30,16 @@ COMMANDS: list[str] = [
 ]
 
 _USER_MISTAKE = 2
-_SIGNALLED = 128  # A shell reports death by a signal as this plus the signal's number.
 _SIGPIPE = 13
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit."""
-    with warnings.catch_warnings(), _termination_as_exit():
+    with warnings.catch_warnings(), ending_on_signals():
         warnings.simplefilter("default", InterplayWarning)
         note_once = cache(note)  # Each fold of an evaluation may say the same.
         warnings.showwarning = lambda message, *_, **__: note_once(f"note: {message}")
         sys.exit(_run(sys.argv[1:] if arguments is None else arguments))
-
-
-@contextmanager
-def _termination_as_exit() -> Iterator[None]:
-    """Unwind on a polite kill, so that temporary files and workers are cleared away."""
-    previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(_SIGNALLED + number))
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGTERM, previous)
 
 
 def _run(arguments: Sequence[str]) -> int:
@@ -65,11 +53,10 @@ def _run(arguments: Sequence[str]) -> int:
     except BrokenPipeError:
         # Python flushes stdout again on exit, and would complain a second time.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return _SIGNALLED + _SIGPIPE
-    except KeyboardInterrupt:
-        note("interrupted")
-        return _SIGNALLED + signal.SIGINT
+        return SIGNALLED + _SIGPIPE
     except (InputError, OSError, MemoryError, typer.TyperException) as error:
+        if interruption_behind(error):
+            raise
         note(f"error: {_describe(error)}")
         return _USER_MISTAKE
     return 0
