@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import replace
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -15,20 +14,9 @@ from interplay.tables.labelled import LabelledRows, Labeller
 from interplay.tables.options import Kind, ReadOptions
 from interplay.tables.reader import TableReader
 
-_MOST_WHOLE_CLASSES = 20
 _FEW_CLASSES = 5
 _FEW_ROWS = 20
 _IDENTIFIER = re.compile(r"(?i:(^|[\W_])(id|key|index|uuid))$|[a-z](Id|ID)$")
-
-
-@dataclass(frozen=True)
-class LoadedTable:
-    """Rows ready for an estimator, and the column by which to hold some out, if any."""
-
-    X: pa.Table
-    y: Any
-    weights: Any
-    split_by: pa.ChunkedArray | None = None
 
 
 def read_examples(
@@ -41,7 +29,7 @@ def read_examples(
     numeric: list[str] | None = None,
     weight: str | None = None,
     split_by: str | None = None,
-) -> LoadedTable:
+) -> LabelledRows:
     """Read DATA whole, say what was detected, and skip the rows that have no target.
 
     `X` is an Arrow table whose categories are dictionary columns. `y` is a NumPy array of text
@@ -59,8 +47,8 @@ def read_examples(
         rows = read_labelled(reader, labeller)
         check_varies(rows.y.unique()[:2].to_pylist(), labeller.target)
         check_target(rows.y, labeller.target, labeller.target in reader.find(numeric or ()))
-    columns = [rows.X[name] for name in aside]
-    return LoadedTable(rows.X.drop_columns(aside), rows.y.to_numpy(), rows.weights, *columns)
+    held_by = rows.X[aside[0]] if aside else None
+    return replace(rows, X=rows.X.drop_columns(aside), y=rows.y.to_numpy(), split_by=held_by)
 
 
 def read_labelled(reader: TableReader, labeller: Labeller) -> LabelledRows:
@@ -80,13 +68,6 @@ def with_types(
     require(not both, f"{listing(map(repr, sorted(both)))} cannot be both categorical and numeric.")
     types: dict[str, Kind] = dict.fromkeys(categorical or (), "category")
     return replace(reading, types=types | dict.fromkeys(numeric or (), "number"))
-
-
-def is_quantity(y: pa.ChunkedArray) -> bool:
-    """Tell whether a target is a number to regress on, rather than codes for a few classes."""
-    if not _is_number(y):
-        return False
-    return not _is_whole(y) or _distinct(y) > min(_MOST_WHOLE_CLASSES, max(10, len(y) / 2))
 
 
 def point_out_scale(y: pa.ChunkedArray, name: str) -> None:

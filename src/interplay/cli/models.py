@@ -13,10 +13,10 @@ from interplay.cli.inputs import (
     check_classes,
     check_target,
     check_varies,
-    is_quantity,
     point_out_scale,
 )
 from interplay.cli.terminal import note
+from interplay.encoding.targets import is_quantity
 from interplay.runtime.errors import check_integer, listing, require
 from interplay.scaling.counting import counts_rows
 from interplay.scaling.matching import Expectation

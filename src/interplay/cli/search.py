@@ -13,10 +13,10 @@ from interplay.tables.names import name_key
 from interplay.tables.options import ReadOptions
 
 if TYPE_CHECKING:
-    from interplay.cli.inputs import LoadedTable
     from interplay.runtime.arrays import Floats
     from interplay.spectral.search.coefficients import SearchResult
     from interplay.spectral.terms import Term
+    from interplay.tables.labelled import LabelledRows
     from interplay.transformers.binarizer import Binarizer
 
 _Method = Literal[
@@ -109,7 +109,7 @@ def search(
         say_json({"basis": basis, "inputs": inputs.shape[1], "searches": reports})
 
 
-def _without_identifiers(examples: "LoadedTable", kept: Sequence[str]) -> "LoadedTable":
+def _without_identifiers(examples: "LabelledRows", kept: Sequence[str]) -> "LabelledRows":
     """Leave them out, since a long enough XOR of row names fits any target."""
     from interplay.encoding.frame import read_frame
     from interplay.encoding.identifiers import identifier_columns
@@ -122,17 +122,16 @@ def _without_identifiers(examples: "LoadedTable", kept: Sequence[str]) -> "Loade
 
 
 def _targets(
-    examples: "LoadedTable", name: str, positive: str | None, is_numeric: bool
+    examples: "LabelledRows", name: str, positive: str | None, is_numeric: bool
 ) -> list[_Target]:
     """Give the number, or else each class to set against the rest."""
     import numpy as np
-    import pyarrow as pa
 
-    from interplay.cli.inputs import is_quantity
+    from interplay.encoding.targets import is_quantity
 
     y = examples.y
     is_number = y.dtype.kind in "iuf"
-    if positive is None and (is_numeric or (is_number and is_quantity(pa.chunked_array([y])))):
+    if positive is None and (is_numeric or is_quantity(y)):
         return [_Target(name, y.astype(np.float64), is_class=False)]
     labels = {
         f"{label:.15g}" if is_number else str(label): label for label in np.unique(y).tolist()
@@ -153,7 +152,7 @@ def _targets(
 
 
 def _binarise(
-    examples: "LoadedTable", thresholds: int, numeric: set[str]
+    examples: "LabelledRows", thresholds: int, numeric: set[str]
 ) -> tuple["Binarizer", Any]:
     """Cut at quantiles: cuts chosen by the target would make the p-values too small."""
     from interplay.transformers.binarizer import Binarizer
@@ -194,7 +193,7 @@ def _describe(term: "Term", binarizer: "Binarizer") -> dict[str, Any]:
     }
 
 
-def _means(term: "Term", target: _Target, examples: "LoadedTable") -> dict[str, float | None]:
+def _means(term: "Term", target: _Target, examples: "LabelledRows") -> dict[str, float | None]:
     """Give the target's mean where the term holds and where it does not, from its coefficient."""
     import numpy as np
 

@@ -12,6 +12,7 @@ from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorL
 from interplay.runtime.errors import InputError, require, warn
 
 MAX_CLASSES = 10_000
+_MOST_WHOLE_CLASSES = 20  # More whole numbers than this are a count or an amount, not codes.
 _HEAVY = 20
 _ROWS_TO_JUDGE = 50
 
@@ -103,6 +104,22 @@ def read_target(y: VectorLike, n_rows: int | None = None) -> RawColumn:
         if (target.values % 1 == 0).all():
             return target.as_labels()
     return target
+
+
+def is_quantity(y: VectorLike) -> bool:
+    """Tell whether a target is a number to regress on, wherever no estimator has been chosen.
+
+    It is if it has fractions, or more whole numbers than could be codes for classes.
+
+    >>> is_quantity([0, 1, 2]), is_quantity([0, 0.5]), is_quantity(range(30))
+    (False, True, True)
+    """
+    target = read_vector(y)
+    if isinstance(target, Labels):
+        return False
+    distinct = np.unique(target.values[~np.isnan(target.values)])
+    most = min(_MOST_WHOLE_CLASSES, max(_MOST_WHOLE_CLASSES / 2, len(target.values) / 2))
+    return target.unit != "number" or len(distinct) > most or bool((distinct % 1 != 0).any())
 
 
 def as_classes(target: RawColumn | None) -> Labels:

@@ -20,11 +20,12 @@ from interplay.tables.reader import TableReader
 
 @dataclass(frozen=True)
 class LabelledRows:
-    """Typed rows, ready for an estimator."""
+    """Typed rows, ready for an estimator, and the column by which to hold some out, if any."""
 
     X: TableLike
     y: VectorLike
     weights: Floats | None
+    split_by: VectorLike = None
 
     def __len__(self) -> int:
         return len(self.y)
