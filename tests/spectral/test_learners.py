@@ -95,8 +95,8 @@ def test_the_beam_finds_the_single_input_and_the_pair_that_gain_most(seed):
     residual = training.loss.target[0] - y.mean()
 
     def gain(holds):
-        share = holds.mean()
-        return (residual @ holds) ** 2 / (2 * (80 * share * (1 - share) + 1))
+        support = holds.mean()
+        return (residual @ holds) ** 2 / (2 * (80 * support * (1 - support) + 1))
 
     sampled = Residual.sample(residual, np.ones(80), 80, np.zeros(80))
     found = training.design(Beam(training).propose(sampled, 1.0, 1.0, []))

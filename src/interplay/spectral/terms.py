@@ -33,7 +33,7 @@ class Term:
     conditions : tuple of str
         One for each input, in the table's own names.
     support : float
-        The share of the training weight on which the term holds.
+        The fraction of the training weight on which the term holds.
     weights : tuple of float
         In a model, what the term adds to each score where it holds.
 

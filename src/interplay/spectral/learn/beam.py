@@ -19,13 +19,13 @@ from interplay.spectral.learn.training import Candidate, Training
 
 _AND, _AND_NOT, _XOR = 1, 2, 4  # Ways to add an input, as bits.
 _MAX_ORDER = 8
-_DISCOUNT = 0.5  # The share of the charge by which the beam ranks its nodes.
+_PENALTY_WEIGHT = 0.5  # The fraction of the penalty by which the beam ranks its nodes.
 _PATIENCE = 2.0  # Nats by which a level may fall short of the best so far, and the beam go on.
 
 
 @dataclass(frozen=True)
 class Residual:
-    """One output's residual and curvature on a sample of rows, scaled to stand for them all.
+    """One output's residual and hessian on a sample of rows, scaled to stand for them all.
 
     Each row's pair is packed into one integer, 32 bits each, so a histogram needs a single add
     for both and is exact in any order. `units` converts them back.
@@ -37,31 +37,29 @@ class Residual:
     units: tuple[float, float]
 
     @classmethod
-    def sample(cls, residual: Array, curvature: Array, size: int, uniform: Floats) -> Self:
+    def sample(cls, residual: Array, hessian: Array, size: int, uniform: Floats) -> Self:
         """Keep about `size` rows, each with a chance that grows with how badly it is fitted."""
-        values, curvature = residual.astype(np.float64), curvature.astype(np.float64)
+        values, hessian = residual.astype(np.float64), hessian.astype(np.float64)
         rows = np.ones(len(values), bool)
         if len(values) > size:
-            importance = np.abs(values) + curvature * (
-                np.abs(values).sum() / (curvature.sum() or 1)
-            )
+            importance = np.abs(values) + hessian * (np.abs(values).sum() / (hessian.sum() or 1))
             chances = np.clip(importance * (size / (importance.sum() or 1)), 1e-12, 1)
             rows = uniform < chances
-            values, curvature = values * (rows / chances), curvature * (rows / chances)
-        units = float(np.abs(values).sum() or 1) / 2**30, float(curvature.sum() or 1) / 2**30
+            values, hessian = values * (rows / chances), hessian * (rows / chances)
+        units = float(np.abs(values).sum() or 1) / 2**30, float(hessian.sum() or 1) / 2**30
         packed = (np.rint(values / units[0]).astype(int) << 32) + np.rint(
-            curvature / units[1]
+            hessian / units[1]
         ).astype(int)
         return cls(rows, values, packed, units)
 
 
 class _Table(NamedTuple):
-    """`BooleanInputs.chain_ends` as CSR arrays, the chains, and each input's charge."""
+    """`BooleanInputs.chain_ends` as CSR arrays, the chains, and each input's penalty."""
 
     pointers: Integers
     ends: Integers
     continues: Booleans
-    charges: Floats
+    penalties: Floats
 
 
 class Beam:
@@ -74,12 +72,12 @@ class Beam:
             matrix.indptr.astype(np.uint64),
             matrix.indices.astype(np.uint32),
             training.inputs.conditions.chain_continues(),
-            settings.charge * _DISCOUNT * training.input_charges,
+            settings.charge * _PENALTY_WEIGHT * training.input_penalties,
         )
         has_and, has_or = "and" in settings.bases, "or" in settings.bases
         either = settings.negations and (has_and or has_or)
-        self._conjoin = _AND * (has_and or either) | _AND_NOT * (has_or or either)
-        self._xor = _XOR * ("xor" in settings.bases)
+        self._conjoin = (_AND if has_and or either else 0) | (_AND_NOT if has_or or either else 0)
+        self._xor = _XOR if "xor" in settings.bases else 0
 
     def propose(
         self, residual: Residual, ridge: float, dispersion: float, members: list[Candidate]
@@ -96,12 +94,20 @@ class Beam:
             gains = np.empty((len(parents), training.inputs.n_inputs))
             moves = np.empty(gains.shape, np.uint8)
             _score_moves(
-                self._table, residual.packed, *residual.units, ridge, dispersion, sampled, root,
-                np.array([parent.cover for parent in parents]),
-                np.array([self._moves(parent) for parent in parents]),
-                len(parents) - len(refined), gains, moves,
-            )  # fmt: skip
-            gains -= np.array([[_DISCOUNT * training.charge(parent)] for parent in parents])
+                self._table,
+                residual.packed,
+                *residual.units,
+                ridge=ridge,
+                dispersion=dispersion,
+                sampled=sampled,
+                root=root,
+                covers=np.array([parent.cover for parent in parents]),
+                allowed=np.array([self._moves(parent) for parent in parents]),
+                first_member=len(parents) - len(refined),
+                gains=gains,
+                moves=moves,
+            )
+            gains -= np.array([[_PENALTY_WEIGHT * training.penalty(parent)] for parent in parents])
             children = self._best_children(parents, gains, moves, seen)
             proposals += children
             level_best = float(gains.max())
@@ -157,7 +163,7 @@ def _score_moves(
     table: _Table,
     packed: Integers,
     residual_unit: float,
-    curvature_unit: float,
+    hessian_unit: float,
     ridge: float,
     dispersion: float,
     sampled: Words,
@@ -168,7 +174,7 @@ def _score_moves(
     gains: Floats,
     moves: Array,
 ) -> None:
-    """Fill (parents, inputs) `gains`, net of charge, and the `moves` that make them.
+    """Fill (parents, inputs) `gains`, net of penalty, and the `moves` that make them.
 
     Only the best input of a chain has a finite gain. A histogram has the packed sum for each
     input, and then for the whole cover. The parent without inputs comes in a call of its own and
@@ -185,7 +191,9 @@ def _score_moves(
         flip = ~np.uint64(0) if surplus > 0 and not is_root else np.uint64(0)
         for index in range(n_inputs + 1):
             sums[index] = 0
-        for word in range(len(sampled) if allowed[parent] else 0):
+        for word in range(len(sampled)):
+            if not allowed[parent]:
+                break
             bits = (covers[parent, word] ^ flip) & sampled[word]
             while bits:
                 row = np.uint64(64 * word + lowest_bit(bits))
@@ -210,10 +218,10 @@ def _score_moves(
                 elif move == _XOR:
                     child, whole = own + root[index] - 2 * inside, root[n_inputs]
                 if allowed[parent] & move and child != own and child != 0:
-                    value = _gain(child, whole, residual_unit, curvature_unit, ridge)
+                    value = _gain(child, whole, residual_unit, hessian_unit, ridge)
                     if value > gain:
                         gain, moves[parent, index] = value, move
-            gains[parent, index] = gain / dispersion - table.charges[index]
+            gains[parent, index] = gain / dispersion - table.penalties[index]
             if leader < 0:
                 leader = index
             elif gains[parent, index] > gains[parent, leader]:
@@ -224,11 +232,9 @@ def _score_moves(
 
 
 @inline
-def _gain(
-    part: int, whole: int, residual_unit: float, curvature_unit: float, ridge: float
-) -> float:
+def _gain(part: int, whole: int, residual_unit: float, hessian_unit: float, ridge: float) -> float:
     """Give the fall in loss from a weight for `part`, centred within `whole`; both are packed."""
-    share = (part & 0xFFFFFFFF) / max(whole & 0xFFFFFFFF, 1)
-    contrast = ((part >> 32) - share * (whole >> 32)) * residual_unit
-    spread = (part & 0xFFFFFFFF) * (1 - share) * curvature_unit
-    return contrast * contrast / (2 * (spread + ridge) + curvature_unit)
+    fraction = (part & 0xFFFFFFFF) / max(whole & 0xFFFFFFFF, 1)
+    contrast = ((part >> 32) - fraction * (whole >> 32)) * residual_unit
+    variance = (part & 0xFFFFFFFF) * (1 - fraction) * hessian_unit
+    return contrast * contrast / (2 * (variance + ridge) + hessian_unit)

@@ -1,10 +1,10 @@
 """Boost a small additive model of terms: propose, choose, refit, prune, and stop unprompted.
 
-A term is charged about the logarithm of the number of candidates like it, which is what the best
+A term's penalty is about the logarithm of the number of candidates like it, which is what the best
 of them gains by luck. The more terms have already paid their way, the likelier the next is to be
-real, so each gets a growing rebate, as in control of the false discovery rate. It is larger in a
+real, so each gets a growing discount, as in control of the false discovery rate. It is larger in a
 small table, where even a useful term cannot pay in full. A model whose terms together never beat
-their full charges by a clear margin keeps one term at most.
+their full penalties by a clear margin keeps one term at most.
 """
 
 import math
@@ -20,7 +20,7 @@ from interplay.runtime.budgets import Deadline
 from interplay.runtime.progress import Progress
 from interplay.spectral.learn.beam import Beam, Residual
 from interplay.spectral.learn.proposals import Searcher
-from interplay.spectral.learn.refitting import Fit, penalties, refit
+from interplay.spectral.learn.refitting import Fit, refit, ridge_diagonal
 from interplay.spectral.learn.selection import choose
 from interplay.spectral.learn.training import BoostSettings, Candidate, Training
 from interplay.spectral.learn.wording import plainest
@@ -29,14 +29,14 @@ from interplay.spectral.model import TermModel
 __all__ = ["BoostSettings", "boost"]
 
 _CONVINCING = 7.0  # That margin, in nats.
-# For many rows, and for few:
-_REBATE_RATES = (0.7, 2.5)  # A rebate is this times the logarithm of the number of terms,
-_REBATE_LIMITS = (0.3, 0.85)  # up to this share of the charge for a single input.
-_FEW_ROWS = 400
+# For a large table, and for a small one:
+_DISCOUNT_RATES = (0.7, 2.5)  # A discount is this times the logarithm of the number of terms,
+_DISCOUNT_LIMITS = (0.3, 0.85)  # up to this fraction of the penalty for a single input.
+_SMALL_TABLE = 400  # Rows; up to this many, the second of each pair holds in full.
 _ROUGH, _FINE = 0.05, 1e-3  # Tolerances of a refit, in nats: between rounds, and at the end.
-_SLACK = 0.05  # A rough refit may also leave this share of a new term's gain.
+_SLACK = 0.05  # A rough refit may also leave this fraction of a new term's gain.
 _PRUNE_MARGIN = 0.5  # Nats by which a term must seem to fall short, to be worth a trial refit.
-_POOR_FIT = 0.9  # With this share of a constant's loss left, the signal may all be in a parity.
+_POOR_FIT = 0.9  # With this fraction of a constant's loss left, the signal may all be in a parity.
 _OUTPUTS_PER_ROUND = 3
 _REFINED_PER_ROUND = 3
 _KEPT_CANDIDATES = 8
@@ -96,15 +96,15 @@ def grow(training: Training, deadline: Deadline) -> TermModel:
 
 @dataclass(frozen=True)
 class _State:
-    """The terms in the model, their full charges, and their fit."""
+    """The terms in the model, their full penalties, and their fit."""
 
     members: list[Candidate]
-    charges: list[float]
+    penalties: list[float]
     fit: Fit
 
 
 class _Booster:
-    """One run. The aim, in nats, is the penalised loss plus the charges, less the rebates."""
+    """One run. The objective, in nats, is loss plus ridge plus penalties, less discounts."""
 
     def __init__(self, training: Training, deadline: Deadline) -> None:
         self._training, self._settings, self._loss = training, training.settings, training.loss
@@ -114,16 +114,16 @@ class _Booster:
         start = self._loss.at(training.offset + np.zeros_like(self._loss.target))
         self._dispersion = self._loss.dispersion(start, 0)
         self._tolerance = _ROUGH
-        scarcity = _FEW_ROWS / self._loss.total_weight
-        self._rebate_rate = self._settings.charge * float(
-            np.interp(scarcity, (0, 1), _REBATE_RATES)
+        scarcity = _SMALL_TABLE / self._loss.total_weight
+        self._discount_rate = self._settings.charge * float(
+            np.interp(scarcity, (0, 1), _DISCOUNT_RATES)
         )
-        self._most_rebate = training.entry_charge * float(
-            np.interp(scarcity, (0, 1), _REBATE_LIMITS)
+        self._max_discount = training.entry_penalty * float(
+            np.interp(scarcity, (0, 1), _DISCOUNT_LIMITS)
         )
         ones: Array = np.ones((1, training.n_rows), self._loss.dtype)
         self.state = _State([], [], self._refit(ones, np.zeros((len(training.base), 1))))
-        self._surplus = 0.0  # What the terms have gained beyond their full charges.
+        self._surplus = 0.0  # What the terms have gained beyond their full penalties.
         self._is_convinced = not self._settings.charge
         self._rounds = self._exchanges = 0
         self._untried = self._outputs_by_need()  # Outputs not searched since the last success.
@@ -137,7 +137,8 @@ class _Booster:
         del self._untried[:_OUTPUTS_PER_ROUND]
         was_full = len(self.state.members) >= self._settings.max_terms
         improved = self._improve([c for o in outputs for c in self._propose(o)], len(outputs))
-        self._exchanges += was_full * (1 if improved else 3)
+        if was_full:
+            self._exchanges += 1 if improved else 3
         is_hopeless = not self._is_convinced and self._surplus < -_CONVINCING
         is_full = len(self.state.members) >= self._settings.max_terms
         is_settled = is_full and self._exchanges >= self._settings.exchanges
@@ -156,10 +157,10 @@ class _Booster:
         fit, assumed = state.fit, math.inf
         while self._dispersion < assumed / 2:  # A closer fit shows less noise, so needs less ridge.
             assumed = self._dispersion
-            penalty = penalties(self._ridge, len(fit.design))
-            penalty[1:] += self._shrinkage(state)
+            ridges = ridge_diagonal(self._ridge, len(fit.design))
+            ridges[1:] += self._shrinkage(state)
             tolerance = _FINE * assumed * len(training.base) ** 2
-            fit = refit(self._loss, training.offset, fit.design, fit.weights, penalty, tolerance)
+            fit = refit(self._loss, training.offset, fit.design, fit.weights, ridges, tolerance)
             self._dispersion = self._loss.dispersion(fit.point, len(state.members))
         weights = np.column_stack([training.base + fit.weights[:, 0], fit.weights[:, 1:]])
         return training.model(*plainest(training, state.members, weights))
@@ -200,14 +201,14 @@ class _Booster:
         return [c for r in residuals for c in searcher.hidden_parities(r, 1 / len(outputs))]
 
     def _improve(self, proposals: list[Candidate], n_outputs: int) -> bool:
-        """Add the best of these and of the earlier runners-up, if the aim improves."""
+        """Add the best of these and of the earlier runners-up, if the objective improves."""
         state, size = self.state, len(self.state.members)
         if not (priced := self._new_candidates(proposals + self._waiting)):
             return False
-        charges, candidates = zip(*priced, strict=True)
+        penalties, candidates = zip(*priced, strict=True)
         design = self._training.design(candidates)
         limit = min(self._settings.max_terms - size, n_outputs + int(self._settings.growth * size))
-        prices = np.array(charges) - self._rebate(size + 1)
+        prices = np.array(penalties) - self._discount(size + 1)
         choice = choose(state.fit, design, prices, self._ridge, self._dispersion, max(1, limit))
         self._waiting = [candidates[index] for index in choice.others[:_KEPT_CANDIDATES]]
         if not choice.taken:
@@ -216,11 +217,11 @@ class _Booster:
         weights = np.pad(state.fit.weights, ((0, 0), (0, len(choice.taken))))
         grown = _State(
             state.members + [candidates[index] for index in choice.taken],
-            state.charges + [charges[index] for index in choice.taken],
+            state.penalties + [penalties[index] for index in choice.taken],
             self._refit(np.vstack([state.fit.design, design[choice.taken]]), weights),
         )
         grown = self._pruned(grown, self._settings.max_terms)
-        if not self._aim(grown) < self._aim(state) - 2 * _ROUGH:
+        if not self._objective(grown) < self._objective(state) - 2 * _ROUGH:
             self._refused.add(self._training.split(candidates[choice.taken[0]].cover))
             return False
         self._accept(grown)
@@ -230,24 +231,24 @@ class _Booster:
         """Price the proposals, and keep the cheapest for each way to split the rows that is new."""
         training = self._training
         known = self._refused | {training.split(member.cover) for member in self.state.members}
-        priced = sorted(((training.charge(c), c) for c in proposals), key=lambda pair: -pair[0])
+        priced = sorted(((training.penalty(c), c) for c in proposals), key=lambda pair: -pair[0])
         by_split = {training.split(pair[1].cover): pair for pair in priced}
         return [pair for split, pair in by_split.items() if split not in known]
 
     def _pruned(self, state: _State, max_terms: int) -> _State:
         """Drop terms while there are too many, or while the weakest no longer pays its way."""
         while size := len(state.members):
-            worth = state.fit.removal_costs() / self._dispersion - state.charges
+            worth = state.fit.removal_costs() / self._dispersion - state.penalties
             weakest = int(worth.argmin())
-            if size <= max_terms and worth[weakest] + self._rebate(size) > -_PRUNE_MARGIN:
+            if size <= max_terms and worth[weakest] + self._discount(size) > -_PRUNE_MARGIN:
                 break
             design = np.delete(state.fit.design, 1 + weakest, axis=0)
             smaller = _State(
                 state.members[:weakest] + state.members[weakest + 1 :],
-                state.charges[:weakest] + state.charges[weakest + 1 :],
+                state.penalties[:weakest] + state.penalties[weakest + 1 :],
                 self._refit(design, state.fit.weights_without(weakest)),
             )
-            if size <= max_terms and self._aim(smaller) > self._aim(state):
+            if size <= max_terms and self._objective(smaller) > self._objective(state):
                 break
             state = smaller
         return state
@@ -258,31 +259,34 @@ class _Booster:
         dispersion = self._loss.dispersion(state.fit.point, size)
         # A strong term lowers the noise that it is judged by, so take the mean of both estimates.
         self._surplus += gain / math.sqrt(self._dispersion) / math.sqrt(dispersion)
-        self._surplus -= sum(state.charges) - sum(before.charges)
+        self._surplus -= sum(state.penalties) - sum(before.penalties)
         self.state, self._dispersion = state, dispersion
-        # The charges count each order in which the same few terms could have joined.
+        # The penalties count each order in which the same few terms could have joined.
         self._is_convinced |= self._surplus + math.lgamma(min(size, 6) + 1) >= _CONVINCING
 
     def _shrinkage(self, state: _State) -> Floats:
         """Give each term the extra ridge that takes the luck of being chosen out of its weight.
 
-        The best of many candidates is overrated by about its charge, so a term keeps nearly all
+        The best of many candidates is overrated by about its penalty, so a term keeps nearly all
         its weight if it gains far more than that, and half if it gains no more.
         """
-        gains, luck = state.fit.removal_costs() / self._dispersion, np.array(state.charges)
+        gains, luck = state.fit.removal_costs() / self._dispersion, np.array(state.penalties)
         variances = np.diagonal(state.fit.covariances, axis1=1, axis2=2)[:, 1:]
         return np.asarray((1 / variances).mean(axis=0) * luck / np.maximum(gains, luck + 1e-12))
 
-    def _rebate(self, position: int) -> float:
-        """Give the rebate for the term that makes the model this long."""
-        return min(self._rebate_rate * math.log(position), self._most_rebate)
+    def _discount(self, position: int) -> float:
+        """Give the discount for the term that makes the model this long."""
+        return min(self._discount_rate * math.log(position), self._max_discount)
 
-    def _charged_loss(self, state: _State) -> float:
-        return state.fit.objective(self._ridge) / self._dispersion + sum(state.charges)
+    def _penalised_loss(self, state: _State) -> float:
+        return state.fit.objective(self._ridge) / self._dispersion + sum(state.penalties)
 
-    def _aim(self, state: _State) -> float:
-        return self._charged_loss(state) - sum(map(self._rebate, range(1, len(state.members) + 1)))
+    def _objective(self, state: _State) -> float:
+        return self._penalised_loss(state) - sum(
+            map(self._discount, range(1, len(state.members) + 1))
+        )
 
     def _refit(self, design: Array, weights: Floats) -> Fit:
-        penalty, tolerance = penalties(self._ridge, len(design)), self._tolerance * self._dispersion
-        return refit(self._loss, self._training.offset, design, weights, penalty, tolerance)
+        ridges = ridge_diagonal(self._ridge, len(design))
+        tolerance = self._tolerance * self._dispersion
+        return refit(self._loss, self._training.offset, design, weights, ridges, tolerance)

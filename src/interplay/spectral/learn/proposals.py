@@ -62,8 +62,8 @@ class Searcher:
                     found.append((abs(coefficient), self._training.candidate(basis, literals)))
         return found
 
-    def hidden_parities(self, residual: Residual, share: float) -> list[Candidate]:
-        """Enumerate short parities and decode long ones, with this share of the work budget.
+    def hidden_parities(self, residual: Residual, fraction: float) -> list[Candidate]:
+        """Enumerate short parities and decode long ones, with this fraction of the work budget.
 
         No part of such a parity need correlate with the residual, so a beam has no way in.
         """
@@ -76,7 +76,7 @@ class Searcher:
         problem = Problem.of(
             "xor", covers, residual.values[residual.rows], 1, training.settings.max_order
         )
-        settings = replace(self._settings, work=share * self._settings.work / 2)
+        settings = replace(self._settings, work=fraction * self._settings.work / 2)
         return [
             training.candidate("xor", [literals[index] for index in members])
             for part, way in _parity_searches(problem, settings)

@@ -12,7 +12,7 @@ _ITERATIONS_PER_HESSIAN = 5
 _MAX_HALVINGS = 20
 _SAMPLED_ROWS = 1024
 _UNSEEN_ROWS = 0.5  # Terms that agree on a sample may yet differ on about this many of its rows.
-_INTERCEPT_RIDGE = 1e-3  # As a share of the terms' ridge; it keeps an absent class finite.
+_INTERCEPT_RIDGE = 1e-3  # As a fraction of the terms' ridge; it keeps an absent class finite.
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,8 @@ class Fit:
     covariances: Floats
 
     def objective(self, ridge: float) -> float:
-        """Give the loss plus the penalty."""
-        return _objective(self.point, self.weights, penalties(ridge, len(self.design)))
+        """Give the loss plus the ridge penalty."""
+        return _objective(self.point, self.weights, ridge_diagonal(ridge, len(self.design)))
 
     def removal_costs(self) -> Floats:
         """Estimate by how much the objective would rise without each term, after a refit."""
@@ -44,28 +44,28 @@ class Fit:
         return np.delete(self.weights - shift[:, None] * self.covariances[:, row], row, axis=1)
 
 
-def penalties(ridge: float, size: int) -> Floats:
+def ridge_diagonal(ridge: float, size: int) -> Floats:
     """Give the ridge on each row of a design."""
-    penalty = np.full(size, ridge)
-    penalty[0] *= _INTERCEPT_RIDGE
-    return penalty
+    ridges = np.full(size, ridge)
+    ridges[0] *= _INTERCEPT_RIDGE
+    return ridges
 
 
-def gram(design: Array, curvature: Array) -> Floats:
-    """Give ``design @ diag(curvature) @ design.T``, in the form for which BLAS does half."""
-    scaled = design * np.sqrt(curvature)
+def gram(design: Array, hessian: Array) -> Floats:
+    """Give ``design @ diag(hessian) @ design.T``, in the form for which BLAS does half."""
+    scaled = design * np.sqrt(hessian)
     return np.asarray(scaled @ scaled.T, np.float64)
 
 
-def invert(hessians: Floats, penalty: Floats, dtype: np.dtype) -> Floats:
+def invert(hessians: Floats, ridges: Floats, dtype: np.dtype) -> Floats:
     """Add the ridge and invert; a little more on the diagonal outweighs the rounding in `dtype`."""
     diagonal = np.einsum("...ii->...i", hessians)
-    diagonal += penalty + 30 * np.finfo(dtype).eps * diagonal + 1e-30
+    diagonal += ridges + 30 * np.finfo(dtype).eps * diagonal + 1e-30
     return np.asarray(np.linalg.inv(hessians), np.float64)
 
 
 def refit(
-    loss: Loss, offset: Array, design: Array, weights: Floats, penalty: Floats, tolerance: float
+    loss: Loss, offset: Array, design: Array, weights: Floats, ridges: Floats, tolerance: float
 ) -> Fit:
     """Descend from `weights` until a Newton step would gain less than `tolerance`.
 
@@ -73,11 +73,11 @@ def refit(
     Newton's method, and for softmax a way to do without the blocks between classes.
     """
     point = loss.at(offset + weights.astype(design.dtype) @ design)
-    value = _objective(point, weights, penalty)
+    value = _objective(point, weights, ridges)
     for iteration in range(_MAX_ITERATIONS):
-        gradient = point.residual @ design.T - penalty * weights
+        gradient = point.residual @ design.T - ridges * weights
         if iteration % _ITERATIONS_PER_HESSIAN == 0:
-            covariances = invert(_hessians(design, point.hessian), penalty, design.dtype)
+            covariances = invert(_hessians(design, point.hessian), ridges, design.dtype)
             direction, previous, decrement = np.zeros_like(weights), gradient, 1.0
         newton = np.matmul(covariances, gradient[:, :, None])[:, :, 0]
         momentum = max(0.0, np.vdot(newton, gradient - previous) / decrement)
@@ -86,11 +86,11 @@ def refit(
             break
         direction = newton + momentum * direction
         change = direction.astype(design.dtype) @ design
-        bend = loss.hessian_along(point, change) + np.vdot(penalty * direction, direction)
-        step = float(np.vdot(gradient, direction) / max(bend, 1e-300))
+        curvature = loss.hessian_along(point, change) + np.vdot(ridges * direction, direction)
+        step = float(np.vdot(gradient, direction) / max(curvature, 1e-300))
         for _ in range(_MAX_HALVINGS):
             moved, trial = weights + step * direction, loss.at(point.scores + step * change)
-            if (reached := _objective(trial, moved, penalty)) <= value + tolerance / 2:
+            if (reached := _objective(trial, moved, ridges)) <= value + tolerance / 2:
                 break
             step /= 2
         if not reached < value:
@@ -99,18 +99,18 @@ def refit(
     return Fit(design, weights, point, covariances)
 
 
-def _hessians(design: Array, curvature: Array) -> Floats:
+def _hessians(design: Array, hessian: Array) -> Floats:
     """Give each output's block. With several, a sample of rows supplies the correlations.
 
-    Rows are drawn evenly along their summed curvature, which a few rows hold for any one class.
+    Rows are drawn evenly along their summed hessian, which a few rows hold for any one class.
     The diagonal is exact, so a term that the sample misses still has its true scale.
     """
-    if len(curvature) == 1 or design.shape[1] <= _SAMPLED_ROWS:
-        return np.array([gram(design, row) for row in curvature])
-    diagonals, size = np.asarray(curvature @ design.T, np.float64), _SAMPLED_ROWS
+    if len(hessian) == 1 or design.shape[1] <= _SAMPLED_ROWS:
+        return np.array([gram(design, row) for row in hessian])
+    diagonals, size = np.asarray(hessian @ design.T, np.float64), _SAMPLED_ROWS
     by_row, ticks = np.ascontiguousarray(design.astype(bool).T), (np.arange(size) + 0.5) / size
-    blocks = np.empty((len(curvature), len(design), len(design)))
-    for block, running in zip(blocks, curvature.cumsum(axis=1), strict=True):
+    blocks = np.empty((len(hessian), len(design), len(design)))
+    for block, running in zip(blocks, hessian.cumsum(axis=1), strict=True):
         rows = running.searchsorted((ticks * running[-1]).astype(running.dtype))
         sample = by_row.take(rows, axis=0).astype(design.dtype)
         block[:] = sample.T @ sample
@@ -120,5 +120,5 @@ def _hessians(design: Array, curvature: Array) -> Floats:
     return np.asarray(blocks * scales[:, :, None] * scales[:, None, :])
 
 
-def _objective(point: Point, weights: Floats, penalty: Floats) -> float:
-    return point.value + float(np.vdot(penalty * weights, weights)) / 2
+def _objective(point: Point, weights: Floats, ridges: Floats) -> float:
+    return point.value + float(np.vdot(ridges * weights, weights)) / 2

@@ -9,13 +9,13 @@ from interplay.runtime.arrays import Array, Floats
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.errors import require
 from interplay.spectral.learn.proposals import Searcher
-from interplay.spectral.learn.refitting import penalties, refit
+from interplay.spectral.learn.refitting import refit, ridge_diagonal
 from interplay.spectral.learn.training import Candidate, Training
 from interplay.spectral.model import TermModel
 
 _MAX_REFITTED_TERMS = 5000
 _ROUNDS_PER_TERM = 10  # A term may be picked again, so rounds can outnumber terms.
-_CHARGED_ORDERS = (1, 2, 3, None)
+_PENALISED_ORDERS = (1, 2, 3, None)
 
 
 def stagewise(training: Training, deadline: Deadline) -> TermModel:
@@ -38,9 +38,8 @@ def reweight(
     if refits:
         return _refitted(training, [member for member in members if member.literals])
     if is_classifier and isinstance(training.loss, Squared):
-        coefficients = (
-            coefficients / 2
-        )  # Near even odds, the mean of -1 and +1 is half the log-odds.
+        # Near even odds, the mean of -1 and +1 is half the log-odds.
+        coefficients = coefficients / 2
     return _from_coefficients(training, members, coefficients, np.zeros(len(training.base)))
 
 
@@ -80,8 +79,8 @@ def _add_in_turn(
 ) -> tuple[list[Candidate], Floats]:
     """Give the terms picked, the constant among them, and their (outputs, terms) coefficients."""
     settings, searcher = training.settings, Searcher(training, deadline)
-    # The largest coefficient of all is often a long parity that cannot pay its charge.
-    limits = _CHARGED_ORDERS if settings.charge else (None,)
+    # The largest coefficient of all is often a long parity that cannot pay its penalty.
+    limits = _PENALISED_ORDERS if settings.charge else (None,)
     orders = [o for o in limits if o is None or o < (settings.max_order or np.inf)]
     point = loss.at(np.zeros_like(loss.target))
     picked: dict[bytes, tuple[Candidate, Floats]] = {}
@@ -95,7 +94,7 @@ def _add_in_turn(
         signs = 1 - 2 * training.design(candidates)
         steps = _newton_steps(point, signs)
         gains = point.hessian.sum(axis=1) @ steps**2 / (2 * loss.dispersion(point, len(picked)))
-        net = gains * (1 - 1e-9 * np.arange(len(gains))) - [training.charge(c) for c in candidates]
+        net = gains * (1 - 1e-9 * np.arange(len(gains))) - [training.penalty(c) for c in candidates]
         best = int(net.argmax())
         if net[best] <= (0.01 if settings.charge else 1e-9):
             break
@@ -131,7 +130,12 @@ def _refitted(training: Training, members: Sequence[Candidate]) -> TermModel:
         dispersion = loss.dispersion(point, len(members))
         ridge = training.ridge * dispersion / loss.prior_variance
         fit = refit(
-            loss, training.offset, design, weights, penalties(ridge, len(design)), 1e-4 * dispersion
+            loss,
+            training.offset,
+            design,
+            weights,
+            ridge_diagonal(ridge, len(design)),
+            1e-4 * dispersion,
         )
         weights, point = fit.weights, fit.point
     return training.model(members, np.column_stack([training.base + weights[:, 0], weights[:, 1:]]))

@@ -15,7 +15,7 @@ from interplay.runtime.bitsets import all_bits, pack, unpack
 from interplay.spectral.model import TermModel
 from interplay.spectral.terms import BASES, Term, combine
 
-_CHARGE_PER_TERM = 1.0  # Nats, whatever its inputs.
+_PENALTY_PER_TERM = 1.0  # Nats, whatever its inputs.
 LAST_RESORT_WORK = 4e9
 _LOSSES: dict[str, Callable[[Array, Floats], Loss]] = {
     "log": log_loss,
@@ -40,7 +40,7 @@ class BoostSettings:
         About the most rows, drawn by their residuals, on which candidates are proposed. They are
         always judged and fitted on every row.
     growth : float
-        A round may add this share of the terms already there, besides one.
+        A round may add this fraction of the terms already there, besides one.
     exchanges : int
         Rounds in which a full model may trade a term for a better one; a failure counts thrice.
     """
@@ -96,12 +96,12 @@ class Training:
         start = self.base[:, None] if offset is None else offset[rows].T
         self.offset: Array = np.ascontiguousarray(start, self.loss.dtype)
         self.every_row = all_bits(len(rows))
-        self.input_charges = _input_charges(
+        self.input_penalties = _input_penalties(
             inputs.conditions.columns, inputs.conditions.chain_continues()
         )
-        self._input_charges: list[float] = self.input_charges.tolist()
-        typical = float(np.median(self.input_charges)) if inputs.n_inputs else 0.0
-        self.entry_charge = settings.charge * (_CHARGE_PER_TERM + typical)
+        self._input_penalties: list[float] = self.input_penalties.tolist()
+        typical = float(np.median(self.input_penalties)) if inputs.n_inputs else 0.0
+        self.entry_penalty = settings.charge * (_PENALTY_PER_TERM + typical)
         self._covers: dict[int, Words] = {}
 
     @property
@@ -131,17 +131,17 @@ class Training:
         covers = np.array([c.cover for c in candidates], np.uint64).reshape(-1, len(self.every_row))
         return unpack(covers, self.n_rows).astype(self.loss.dtype)
 
-    def charge(self, candidate: Candidate) -> float:
+    def penalty(self, candidate: Candidate) -> float:
         """Give about the logarithm of the number of candidates like this one, in nats."""
         order = len(candidate.literals)
         if not order:
             return 0.0
-        choices = sum([self._input_charges[literal >> 1] for literal in candidate.literals])
+        choices = sum([self._input_penalties[literal >> 1] for literal in candidate.literals])
         has_signs = candidate.basis != "xor" and self.settings.negations and order > 1
-        spread = max(
-            math.log(order), choices - math.lgamma(order + 1)
-        ) + has_signs * order * math.log(2)
-        return self.settings.charge * (_CHARGE_PER_TERM + float(spread))
+        log_count = max(math.log(order), choices - math.lgamma(order + 1))
+        if has_signs:
+            log_count += order * math.log(2)
+        return self.settings.charge * (_PENALTY_PER_TERM + log_count)
 
     def model(
         self, candidates: Sequence[Candidate], weights: Floats, stand_in: float | None = None
@@ -175,8 +175,8 @@ def _usual_ridge(loss: Loss) -> float:
     return min(n_rows / 15, 0.8 * math.sqrt(n_rows), 40.0) if isinstance(loss, Squared) else 0.3
 
 
-def _input_charges(columns: Integers, continues: Array) -> Floats:
-    """Charge for choosing a column and then an input of it; a chain's thresholds are much alike."""
+def _input_penalties(columns: Integers, continues: Array) -> Floats:
+    """Penalise the choice of a column, then of its input; a chain's thresholds are much alike."""
     sizes = np.bincount(columns)
     in_chain = continues | np.roll(continues, 1)
     within = np.log(sizes[columns]) * np.where(in_chain, 0.6, 1.0)

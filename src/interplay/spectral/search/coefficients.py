@@ -144,13 +144,13 @@ def find_coefficients(
     needs_budget = time_limit is None and method in ("auto", "decode")
     settings = SearchSettings(
         method,
-        1 if top is None and threshold is None else top,
-        ordering,
-        int(beam_width),
-        max_work or (DEFAULT_WORK if needs_budget else math.inf),
-        parse_size(max_memory),
-        thread_count(n_jobs),
-        read_seed(random_state),
+        top=1 if top is None and threshold is None else top,
+        ordering=ordering,
+        beam_width=int(beam_width),
+        work=max_work or (DEFAULT_WORK if needs_budget else math.inf),
+        max_memory=parse_size(max_memory),
+        threads=thread_count(n_jobs),
+        seed=read_seed(random_state),
     )
     data = Dataset.read(X, y, sample_weight, settings.max_memory)
     n_inputs = len(data.covers)

@@ -51,12 +51,12 @@ class Dataset:
 
     def problem(self, basis: str, min_order: int, max_order: int | None, center: bool) -> Problem:
         """Pose the search for this target, or for its deviations from the mean."""
-        shares = self.weights / self.weights.sum()
+        proportions = self.weights / self.weights.sum()
         target = self.target
         if center:
             target = target - target[0]  # So that a constant becomes exactly zero.
-            target = target - shares @ target
-        return Problem.of(basis, self.covers, shares * target, min_order, max_order)
+            target = target - proportions @ target
+        return Problem.of(basis, self.covers, proportions * target, min_order, max_order)
 
     def term(self, problem: Problem, inputs: Inputs, coefficient: float) -> Term:
         """Describe a set of inputs in the table's names."""

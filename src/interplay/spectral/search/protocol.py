@@ -18,7 +18,7 @@ from interplay.spectral.search.leaders import NOTHING_LEFT, Find, Leaders
 from interplay.spectral.search.problem import Problem
 from interplay.spectral.search.span import Span
 
-# An operation is one number or word handled by a vectorised loop; scalar code is charged more.
+# An operation is one number or word handled by a vectorised loop; scalar code counts for more.
 OPERATIONS_PER_SECOND = 10**10
 DEFAULT_WORK = 10**11
 _SHORTEST_STEP, _LONGEST_STEP = 10**6, 10**8

@@ -38,7 +38,7 @@ class PermutationTest:
     def plan(
         cls, permutations: int, settings: SearchSettings, deadline: Deadline
     ) -> "PermutationTest":
-        """Share out the work and the time; threads go to whole searches, one each."""
+        """Divide the work and the time; threads go to whole searches, one each."""
         work = settings.work * min(1, _WORK_FACTOR / (permutations + 1))
         rounds = 1 + math.ceil(permutations / settings.threads)
         return cls(

@@ -29,8 +29,8 @@ _PRUNABLE_INPUTS = 48
 _ENOUGH_HITS = 20
 _FIRST_SWEEP = 10**8  # Most tables with few inputs are proven within this, so it comes first.
 _FIRST_TRIALS = 6  # Enough to expose a strong parity, which makes the decoder's proof cheap.
-_SMALL_SHARE = 0.03
-_HEAD_START = 10**6  # Keeps a method with a small share from starting until others have failed.
+_LOW_PRIORITY = 0.03  # The work for an unlikely method, for each unit of the favourite's.
+_HEAD_START = 10**6  # Keeps a method of low priority from starting until others have failed.
 
 
 @dataclass(eq=False)
@@ -75,7 +75,11 @@ def _portfolio(problem: Problem, search: Search) -> Steps:
     decoder = Decoder(problem, search)
     enumeration = _Runner(enumerate_parities(whole, search), _enumeration_work(whole))
     trials, proof = _Runner(decoder.random_trials(), math.inf), _Runner(decoder.proof(), math.inf)
-    runners = [enumeration, trials, *[proof] * decoder.can_prove, *[sweep] * is_prunable]
+    runners = [enumeration, trials]
+    if decoder.can_prove:
+        runners.append(proof)
+    if is_prunable:
+        runners.append(sweep)
     yield enumeration.advance()
     while decoder.trials < min(_FIRST_TRIALS, transform_work(problem) / decoder.trial_work / 50):
         yield trials.advance()
@@ -87,13 +91,13 @@ def _portfolio(problem: Problem, search: Search) -> Steps:
         is_affordable = favourite.estimate - favourite.done <= 4 * search.work_left
         if not (is_affordable or is_prunable) and _is_settled(decoder, search):
             return
-        shares = dict.fromkeys(runners, _SMALL_SHARE if is_affordable else 1.0)
+        priorities = dict.fromkeys(runners, _LOW_PRIORITY if is_affordable else 1.0)
         # No estimate foresees how well the transform will prune, so it never gets too little.
-        shares |= {proof: _SMALL_SHARE, sweep: 0.5 if is_affordable else 2.0}
+        priorities |= {proof: _LOW_PRIORITY, sweep: 0.5 if is_affordable else 2.0}
         if is_affordable:
-            shares[favourite] = 1.0
+            priorities[favourite] = 1.0
         yield min(
-            runners, key=lambda runner: (runner.done + _HEAD_START) / shares[runner]
+            runners, key=lambda runner: (runner.done + _HEAD_START) / priorities[runner]
         ).advance()
 
 

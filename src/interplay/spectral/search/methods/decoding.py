@@ -189,8 +189,8 @@ def decode(problem: Problem, search: Search) -> Steps:
     proof_done = 0.0
     while True:
         yield next(trials)
-        share = 0.9 if decoder.proof_work() < search.work_left else 0.2
-        while proof_done < share * search.work:
+        proof_fraction = 0.9 if decoder.proof_work() < search.work_left else 0.2
+        while proof_done < proof_fraction * search.work:
             step = next(proof)
             proof_done += step.work
             yield step

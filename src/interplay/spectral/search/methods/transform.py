@@ -27,7 +27,7 @@ _NARROW_DIVES = 4
 _UNSHARDED_STEPS = 10
 _MAX_TABLE_BYTES = 2**26
 _ORDERING_ROWS = 128  # Each input is chosen on a sample of at most about this many rows.
-_SPLIT_DEPTH = 9  # Shards repeat the stages above this one, and share out the nodes below.
+_SPLIT_DEPTH = 9  # Shards repeat the stages above this one, and divide the nodes below.
 _WORK_PER_ROW = 16  # Besides one operation a lane.
 _GOLDEN = np.uint64(0x9E3779B97F4A7C15)
 

@@ -77,14 +77,14 @@ def search_tree(problem: Problem, search: Search) -> Steps:
     stack = _new_stack(problem, index.keys, settings.max_memory // 4)
     n_words = index.keys.shape[1]
     rules = _Rules(
-        problem.is_parity,
-        settings.ordering == "dynamic",
-        problem.total,
-        problem.min_order,
-        problem.max_order,
-        _DEPTH_WEIGHTS[settings.method],
-        settings.beam_width if settings.method == "beam" else sys.maxsize,
-        max(1, settings.max_memory // 4 // (16 * n_words + 40)),
+        is_parity=problem.is_parity,
+        is_dynamic=settings.ordering == "dynamic",
+        total=problem.total,
+        min_order=problem.min_order,
+        max_order=problem.max_order,
+        depth_weight=_DEPTH_WEIGHTS[settings.method],
+        width=settings.beam_width if settings.method == "beam" else sys.maxsize,
+        crowded=max(1, settings.max_memory // 4 // (16 * n_words + 40)),
     )
     queue = _grown(_Queue(np.ones(1), np.zeros(1, int), stack.labels[:1], np.eye(1, 3)), 64)
     # Waiting nodes, nodes on the stack, and then the nodes expanded at each depth.
