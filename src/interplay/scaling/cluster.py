@@ -1,12 +1,15 @@
 """Dask itself: getting a client, and summing results in a tree."""
 
 import logging
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from interplay.runtime.errors import InputError, check_integer, require
+import interplay
+from interplay.runtime.errors import InputError, check_integer, listing, require
 from interplay.runtime.extras import import_extra
 from interplay.runtime.progress import Progress
 
@@ -50,6 +53,34 @@ def cluster_client(workers: int | None, scheduler: str | None) -> Iterator[Any |
         yield client
 
 
+def check_workers(client: Any | None) -> None:
+    """Refuse workers with another version of interplay, which might read or count otherwise.
+
+    Without a `client`, those of Dask's current one are checked, if there is one.
+    """
+
+    def version() -> str | None:  # Nested, so that it is sent whole and not imported by name.
+        try:
+            return str(import_module("interplay").__version__)
+        except ImportError:
+            return None
+
+    if client is None and "distributed" in sys.modules:
+        with suppress(ValueError):
+            client = import_dask("distributed").get_client()
+    versions = client.run(version) if client is not None and hasattr(client, "run") else {}
+    unlike = [
+        f"{worker} has {found or 'none'}"
+        for worker, found in versions.items()
+        if found != interplay.__version__
+    ]
+    require(
+        not unlike,
+        f"Workers need the same version of interplay as here, {interplay.__version__}, but "
+        f"{listing(unlike, 3)}. Install the same version everywhere.",
+    )
+
+
 def slots(client: Any) -> int:
     """Count the tasks that a cluster can run at once."""
     return max(1, sum(client.nthreads().values()))
@@ -68,6 +99,7 @@ def tree_sum(
     Every task is a pure function, so one that is run again after a worker's death counts once.
     """
     dask = import_dask()
+    check_workers(client)
     while len(leaves) > 1:
         sums = [dask.delayed(add)(a, b) for a, b in zip(leaves[::2], leaves[1::2], strict=False)]
         leaves = [*sums, *leaves[2 * len(sums) :]]

@@ -9,7 +9,7 @@ import pyarrow as pa
 from interplay.runtime.arrays import Integers
 from interplay.runtime.errors import check_integer, require
 from interplay.scaling.answers import Answers
-from interplay.scaling.cluster import import_dask, opaque, tree_sum
+from interplay.scaling.cluster import check_workers, import_dask, opaque, tree_sum
 from interplay.scaling.counting import add_counts, count, fit_by_counting, seed_of, with_settings
 from interplay.scaling.sampling import sample_size
 from interplay.tables.labelled import LabelledRows
@@ -52,12 +52,15 @@ def fit_dask(
     [target] = _find(frame, [target])
     weight = None if weight is None else _find(frame, [weight])[0]
     size = sample_rows or sample_size(len(frame.columns))
-    sample, n_rows = _draw_sample(frame, size, seed, client)
+    check_workers(client)
+    # Dask may fuse partitions for one graph and not for another, so all passes share one list.
+    partitions = frame.to_delayed()
+    sample, n_rows = _draw_sample(partitions, size, seed, client)
 
     def count_all(counter: Any) -> Any:
         # The cluster supplies the threads.
         task, shared = import_dask().delayed(_count), opaque(with_settings(counter, n_jobs=None))
-        leaves = [task(shared, partition, target, weight) for partition in frame.to_delayed()]
+        leaves = [task(shared, partition, target, weight) for partition in partitions]
         return tree_sum(leaves, add_counts, client, "counting")
 
     fit_by_counting(estimator, _split(sample, target, weight), n_rows, count_all)
@@ -72,6 +75,7 @@ def predict_dask(model: Any, frame: Any, *, keep: Sequence[str] = ()) -> Any:
     answers = Answers(with_settings(model, n_jobs=None))
     inputs, keep = _find(frame, model.schema_.names), _find(frame, keep)
     answers.check_kept(keep)
+    check_workers(None)
     names = dict(zip(inputs, model.schema_.names, strict=True))
     meta = _predict(frame._meta, answers, names, keep)
     return frame.map_partitions(_predict, opaque(answers), names, keep, meta=meta)
@@ -86,10 +90,10 @@ def _find(frame: Any, names: Sequence[str]) -> list[str]:
     return match_names(names, list(frame.columns), "The frame")
 
 
-def _draw_sample(frame: Any, size: int, seed: int, client: Any) -> tuple[Any, int]:
+def _draw_sample(partitions: Sequence[Any], size: int, seed: int, client: Any) -> tuple[Any, int]:
     """Choose rows by their overall positions, so that partitioning does not change the sample."""
     dask = import_dask()
-    [lengths] = dask.compute(frame.map_partitions(len), scheduler=client)
+    lengths = dask.compute(*map(dask.delayed(len), partitions), scheduler=client)
     starts = np.cumsum([0, *lengths])
     n_rows = int(starts[-1])
     require(n_rows, "The frame has no rows.")
@@ -97,7 +101,7 @@ def _draw_sample(frame: Any, size: int, seed: int, client: Any) -> tuple[Any, in
     shares = np.split(chosen, np.searchsorted(chosen, starts[1:-1]))
     pieces = [
         dask.delayed(_take)(partition, rows - start)
-        for partition, rows, start in zip(frame.to_delayed(), shares, starts, strict=False)
+        for partition, rows, start in zip(partitions, shares, starts, strict=False)
         if len(rows)
     ]
     return import_dask("pandas").concat(dask.compute(*pieces, scheduler=client)), n_rows

@@ -13,7 +13,7 @@ from interplay.runtime.errors import InputError, check_choice, check_integer, re
 from interplay.runtime.progress import Progress
 from interplay.runtime.seeds import read_seed
 from interplay.runtime.threads import spans
-from interplay.scaling.cluster import import_dask, opaque, slots
+from interplay.scaling.cluster import check_workers, import_dask, opaque, slots
 from interplay.spectral.search.coefficients import SearchResult, check_method
 from interplay.spectral.search.dataset import Dataset
 from interplay.spectral.search.driver import Solution, solve
@@ -61,6 +61,7 @@ def find_coefficients_dask(
     check_integer("min_order", min_order, 0)
     check_integer("max_order", max_order, min_order, optional=True)
     client = client or _current_client()
+    check_workers(client)
     memory, seed = parse_size(max_memory), read_seed(random_state)
     settings = SearchSettings(method, int(top), work=math.inf, max_memory=memory, seed=seed)
     data = Dataset.read(X, y, sample_weight, memory)
