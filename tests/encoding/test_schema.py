@@ -77,8 +77,8 @@ def test_categorical_takes_a_list_or_exceptions():
     def kinds(categorical):
         return [hasattr(c, "values") for c in Schema.infer(X, categorical=categorical).columns]
 
-    assert kinds(["zip"]) == kinds([0]) == [True, False, True]
-    assert kinds({"zip": True, "size": False}) == [True, True, False]
+    assert kinds(["zip"]) == kinds([0]) == [True, False, False]
+    assert kinds({"size": True, "stars": False}) == [False, False, True]
     with pytest.raises(InputError, match="'zap'"):
         kinds(["zap"])
 
@@ -106,10 +106,9 @@ def test_a_number_matches_its_spelling_but_two_texts_stay_apart():
         assert codes(padded, [[7]]) == [[2]]
 
 
-def test_a_word_in_a_numeric_column_is_named():
-    schema = Schema.infer(pd.DataFrame({"pay": [0.5, 1.5]}))
+def test_words_cannot_be_declared_numeric():
     with pytest.raises(InputError, match=r"'pay'.*'lots' at row index 1"):
-        schema.encode(pd.DataFrame({"pay": ["1", "lots"]}))
+        Schema.infer(pd.DataFrame({"pay": ["1", "lots"]}), categorical={"pay": False})
 
 
 def test_other_objects_are_text():

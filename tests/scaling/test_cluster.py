@@ -7,7 +7,14 @@ import signal
 import numpy as np
 import pytest
 
-from interplay import AnDEClassifier, InputError, InterplayClassifier, find_coefficients, load
+from interplay import (
+    AnDEClassifier,
+    InputError,
+    InterplayClassifier,
+    find_coefficients,
+    load,
+    read_table,
+)
 from interplay.cli import main
 from interplay.scaling import find_coefficients_dask, fit_dask, fit_file, predict_dask, search
 from interplay.scaling.cluster import cluster_client
@@ -46,6 +53,25 @@ def test_any_partitioning_gives_the_counts_of_one_fit(
     assert_counts_all(model, sorted_frame, "times")
     whole = fit_dask(AnDEClassifier(2), partitioned(sorted_frame, []), "label", **settings)
     assert model.schema_.columns[0] == whole.schema_.columns[0]
+
+
+def test_some_columns_of_a_parquet_folder_are_counted_whole(
+    client, sorted_frame, assert_counts_all, tmp_path
+):
+    padded = sorted_frame.assign(**{f"unused{i}": 0.5 for i in range(20)})
+    dd.from_pandas(padded, npartitions=8).to_parquet(tmp_path)
+    columns = ["size", "doors", "label"]
+    frame = dd.read_parquet(tmp_path)[columns]
+    model = fit_dask(AnDEClassifier(), frame, "label", sample_rows=500, client=client)
+    assert_counts_all(model, sorted_frame[columns])
+    assert read_table(tmp_path).column_names == list(padded)
+
+
+def test_workers_with_another_version_are_refused_by_name(client, sorted_frame, monkeypatch):
+    monkeypatch.setattr("interplay.__version__", "99.0")
+    worker = min(client.nthreads())
+    with pytest.raises(InputError, match=f"interplay as here, 99.0, but .*{worker} has"):
+        fit_dask(AnDEClassifier(), partitioned(sorted_frame, []), "label", client=client)
 
 
 def test_the_default_model_does_not_depend_on_the_partitioning(client, sorted_frame):

@@ -1,3 +1,4 @@
+import warnings
 from datetime import datetime, time
 
 import pytest
@@ -39,6 +40,12 @@ def same(got, expected):
         (["12,34,567", "1"], [1234567, 1]),
         (["$1,200.50", "($3.00)", "-$2"], [1200.5, -3.0, -2.0]),
         (["12.5%", "50 %"], [0.125, 0.5]),
+        ([f"{10**18 + 1}", "", f"{10**18 + 2}"], [10**18 + 1, None, 10**18 + 2]),
+        ([f"{10**19 + 1}", f"{10**19 + 2}", "5"], [f"{10**19 + 1}", f"{10**19 + 2}", "5"]),
+        (["2008-09", "2009-10", "2012-13"], ["2008-09", "2009-10", "2012-13"]),
+        (["1001-01", "1002-02"], ["1001-01", "1002-02"]),
+        (["30 days", "60 days"], ["30 days", "60 days"]),
+        (["1 day, 2:00:00", "0 days 00:00:01.5", "-1 days +23:00:00"], [93600.0, 1.5, -3600.0]),
         ([" a", "a\u00a0", "?", "b"], ["a", "a", None, "b"]),
     ],
 )
@@ -51,6 +58,21 @@ def test_a_marker_among_words_is_a_category_until_told_otherwise(column, cells, 
     with pytest.warns(InterplayWarning, match=f"--missing {marker}"):
         assert column(cells) == cells
     assert column(cells, missing=[marker]) == [cells[0], None]
+
+
+@pytest.mark.parametrize("marker", ["NULL", "N/A", "NA", "nan"])
+def test_a_word_that_marks_missing_numbers_is_missing_among_words_too(read, marker):
+    content = f"n,plan\n1,Pro\n{marker},Basic\n3,{marker}\n"
+    with warnings.catch_warnings(action="error"):
+        assert read(content) == {"n": [1, None, 3], "plan": ["Pro", "Basic", None]}
+    with pytest.warns(InterplayWarning, match="Read as a category"):
+        assert read(content, missing=[""])["plan"][-1] == marker
+
+
+@pytest.mark.filterwarnings("ignore:Read as a category")
+@pytest.mark.parametrize("words", [("DE", "NA"), ("Pro", "None"), ("+", "-")])
+def test_a_marker_of_numbers_that_could_be_meant_stays_a_category(read, words):
+    assert read("n,x\n1,{0}\n{1},{0}\n3,{1}\n".format(*words))["x"][-1] == words[1]
 
 
 def test_a_numeric_marker_applies_however_it_is_written(column):
@@ -111,11 +133,19 @@ def test_mixed_currencies_are_refused(column):
         "%d %b %Y",
         "%d-%b-%y",
         "%B %d, %Y",
+        "%b-%Y",
+        "%Y-%m",
+        "%m/%Y",
+        "%B %Y",
+        "%b-%y",
+        "%d%b%Y",
+        "%d%b%y:%H:%M:%S",
         "%Y-%m-%dT%H:%M:%S.%f",
         "%m/%d/%Y %I:%M %p",
         "%Y-%m-%d %H:%M:%S%z",
     ],
 )
+@pytest.mark.filterwarnings("error")
 def test_dates_agree_with_strptime(column, form):
     moments = ["2024-02-29T00:05:09.25+02:00", "1999-03-04T12:30:00-05:30", "2025-12-31T23:59Z"]
     cells = [datetime.fromisoformat(moment).strftime(form) for moment in moments]
@@ -132,6 +162,11 @@ def test_dates_that_read_both_ways_need_the_option(column):
         column(cells)
     assert column(cells, date_order="dmy")[0] == datetime(2025, 4, 3)
     assert column(cells, date_order="mdy")[0] == datetime(2025, 3, 4)
+
+
+def test_a_month_and_two_digits_is_read_as_a_year_with_a_note(column):
+    with pytest.warns(InterplayWarning, match="'Jan-08' in column 'x' reads two ways"):
+        assert column(["Jan-08", "Feb-09"]) == [datetime(2008, 1, 1), datetime(2009, 2, 1)]
 
 
 def test_a_day_that_does_not_exist_is_located(column):

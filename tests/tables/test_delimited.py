@@ -4,6 +4,7 @@ import gzip
 import io
 import lzma
 import sys
+import warnings
 import zipfile
 
 import pytest
@@ -35,7 +36,6 @@ SAME_TABLE = {
     "tabs": CLEAN.replace(",", "\t"),
     "bars": CLEAN.replace(",", "|"),
     "aligned by spaces": CLEAN.replace(",", "   ").replace("\nno", "\n no"),
-    "Windows-1252": CLEAN.encode("cp1252"),
     "UTF-16": CLEAN.encode("utf-16"),
     "UTF-16 with no mark": CLEAN.encode("utf-16-le"),
     "UTF-32": CLEAN.encode("utf-32"),
@@ -72,12 +72,13 @@ def test_an_ordinary_file_gives_the_clean_table(read, form):
 @pytest.mark.parametrize(
     ("content", "remark"),
     [
+        (CLEAN.encode("cp1252"), "is not Unicode.*'Köln'.*--encoding"),
         (CLEAN + "Total,,5.17\n", "line 5 looks like totals"),
         (f"{HEADER}\n,,m\n{ROWS}", "line 2 looks like units"),
         (CLEAN.replace("\nno", f"\n{HEADER}\nno"), "line 3 repeats the header"),
     ],
 )
-def test_rows_that_are_not_data_are_skipped_aloud(read, content, remark):
+def test_what_could_be_misjudged_is_said_aloud(read, content, remark):
     with pytest.warns(InterplayWarning, match=remark):
         assert read(content) == TABLE
 
@@ -110,6 +111,7 @@ def test_without_a_header_the_first_row_is_kept(read, rows):
         ("colour,shape\nred,box\nblue,box\n", ["colour", "shape"]),
         (",a\n0,x\n1,y\n", ["column_1", "a"]),
         ("name\nAl Bo\nCy Di\nEd Fa\n", ["name"]),
+        ("name age\nAl 3\nBo 4\n", ["name", "age"]),
         ("#,a\n1,x\n2,y\n", ["#", "a"]),
     ],
 )
@@ -141,6 +143,7 @@ def test_options_override_detection(read):
     assert read(content, **options) == {"имя": ["Юля"], "n": [1.5]}
 
 
+@pytest.mark.filterwarnings("ignore:.*is not Unicode")
 def test_what_was_detected_is_said_in_one_line(tmp_path):
     path = tmp_path / "t.csv"
     path.write_bytes("Title\nort;preis\nKöln;1,5\nUlm;NA\n".encode("cp1252"))
@@ -162,8 +165,8 @@ def test_what_was_detected_is_said_in_one_line(tmp_path):
         ('a,b\n"x\ny",1\n\nz\n', "line 5, has 1 cell where 2"),
         (CLEAN + 'no,Ulm,"1.5\n', "line 5, opens a quote"),
         (CLEAN + 'no,"Ulm,1.5\nno,"Bonn,1.6\n', "line 5, opens a quote"),
-        ("имя,пункт".encode("cp1251"), "line 1, is not UTF-8.*--encoding"),
-        (CLEAN.encode() + b"no,K\xf6ln,1\n", "line 5, is not UTF-8"),
+        ("a,b\nUlm,1\nŹle,2\n".encode("cp1250"), "line 3, is not Windows-1252.*--encoding"),
+        (bytes(range(256)), "is not text"),
         ("", "is empty"),
         ('[{"a": 1, "b": 2}]', "looks like JSON"),
         (b"%PDF-1.7\n", "is not text"),
@@ -179,7 +182,31 @@ def test_a_malformed_file_is_refused_with_its_cause(read, content, message):
 def test_a_late_accent_still_decides_the_encoding(read, monkeypatch):
     monkeypatch.setattr(text, "BLOCK_BYTES", 64)
     content = "a,b\n" + "x,1\n" * 2000 + "é,2\n"
-    assert read(content.encode("cp1252"))["a"][-1] == "é"
+    assert read(content)["a"][-1] == "é"
+    with pytest.warns(InterplayWarning, match="'é'"):
+        assert read(content.encode("cp1252"))["a"][-1] == "é"
+
+
+@pytest.mark.parametrize(
+    ("city", "encoding", "garbled"), [("Łódź", "cp1250", "£ódŸ"), ("Muğla", "cp1254", "Muðla")]
+)
+def test_another_code_page_is_shown_garbled_until_it_is_named(read, city, encoding, garbled):
+    content = f"city,n\n{city},1\nUlm,2\n".encode(encoding)
+    with pytest.warns(InterplayWarning, match=f"'{garbled}'.*--encoding") as caught:
+        read(content)
+    assert len(caught) == 1
+    with warnings.catch_warnings(action="error"):
+        assert read(content, encoding=encoding)["city"] == [city, "Ulm"]
+
+
+def test_a_byte_that_is_not_in_the_named_encoding_is_located(read):
+    with pytest.raises(InputError, match="line 5, is not UTF-8"):
+        read(CLEAN.encode() + b"no,K\xf6ln,1\n", encoding="utf-8")
+
+
+def test_a_long_cell_is_read_without_changing_the_limit_of_the_csv_module(read):
+    assert len(read(f'a,b\n\n"{"x" * 200_000}",1\n')["a"][0]) == 200_000
+    assert csv.field_size_limit() == 131_072
 
 
 def test_a_late_value_in_a_column_with_no_name_is_not_dropped(read):

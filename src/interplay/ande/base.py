@@ -41,7 +41,7 @@ class CountingClassifier(TableClassifier):
     @atomic
     def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
         """Count the rows, replacing whatever was learned before."""
-        return self._start(Examples.read(X, y, sample_weight, self._threads), ())
+        return self._start(self._read_training(X, y, sample_weight), ())
 
     @atomic
     def partial_fit(
@@ -58,7 +58,7 @@ class CountingClassifier(TableClassifier):
         """
         declared = () if classes is None else tuple(as_classes(read_target(classes)).met())
         if not self.__sklearn_is_fitted__():
-            self._start(Examples.read(X, y, sample_weight, self._threads), declared)
+            self._start(self._read_training(X, y, sample_weight), declared)
             if self.schema is None and self.schema_.encoder.is_binned.any():
                 warn("Numeric bins are now fixed, from this first batch. Pass schema= to set them.")
             return self

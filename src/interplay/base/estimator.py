@@ -2,17 +2,26 @@
 
 import functools
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, ClassVar, Concatenate, ParamSpec, TypeVar
 
 import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from interplay.encoding.cuts import Binning
 from interplay.encoding.frame import Frame, read_frame
+from interplay.encoding.inference import typed_frame
 from interplay.encoding.schema import Schema
-from interplay.encoding.targets import Examples
+from interplay.encoding.targets import (
+    Examples,
+    as_classes,
+    as_quantities,
+    merge_classes,
+    read_target,
+    read_weights,
+)
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
 from interplay.runtime.errors import InputError, require
 from interplay.runtime.threads import thread_count
@@ -65,6 +74,13 @@ class TableEstimator(BaseEstimator):
     def _threads(self) -> int:
         return thread_count(getattr(self, "n_jobs", None))
 
+    def _read_training(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Examples:
+        """Read the rows to fit to, and their text: by the schema if one is given, else by guess."""
+        examples = Examples.read(X, y, sample_weight, self._threads)
+        if isinstance(given := getattr(self, "schema", None), Schema):
+            return replace(examples, frame=given.conform(examples.frame))
+        return replace(examples, frame=typed_frame(examples.frame, self.categorical))
+
     def _learn_schema(self, examples: Examples, binning: Binning) -> Schema:
         """Infer a schema, or extend the one given as a setting."""
         given = getattr(self, "schema", None)
@@ -78,14 +94,15 @@ class TableEstimator(BaseEstimator):
         """Read rows for a fitted model, refusing columns unlike those of training."""
         self._check_fitted()
         frame = read_frame(X, self._threads)
-        names = self.schema_.names if self.schema_.named else None
-        is_alike = frame.names == names and frame.shape[1] == self.n_features_in_
+        names, known = frame.names or frame.labels, self.schema_.given_names
+        has_no_text = not (frame.names or self.schema_.named)
+        is_alike = (has_no_text or names == known) and frame.shape[1] == self.n_features_in_
         if not is_alike and not isinstance(X, Frame):
             try:
                 validate_data(self, X, reset=False, skip_check_array=True)
             except ValueError as error:
                 raise InputError(str(error)) from None
-        return frame
+        return self.schema_.conform(frame)
 
     def _read_examples(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Examples:
         """Read further training rows for a fitted model."""
@@ -124,3 +141,19 @@ class TableClassifier(ClassifierMixin, TableEstimator):
         """Give the logarithm of `predict_proba`."""
         with np.errstate(divide="ignore"):
             return np.asarray(np.log(self.predict_proba(X)))
+
+    def score(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> float:
+        """Give the share of rows that are predicted right. `y` is read as in `fit`."""
+        predicted = self.predict(X)
+        labels = as_classes(read_target(y, len(predicted)))
+        merge_classes(self.schema_.classes[:1], labels.levels[:1])  # Refuses text for numbers.
+        is_right = np.array(labels.levels, object)[labels.indices] == predicted.astype(object)
+        return float(np.average(is_right, weights=read_weights(sample_weight, len(predicted))))
+
+
+class TableRegressor(RegressorMixin, TableEstimator):
+    """Base of regressors, which supply `predict`."""
+
+    def score(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> float:
+        """Give R², the share of the variance that is predicted. `y` is read as in `fit`."""
+        return float(super().score(X, as_quantities(read_target(y)), sample_weight))

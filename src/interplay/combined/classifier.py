@@ -113,7 +113,7 @@ class InterplayClassifier(TableClassifier):
         """Learn from a table and its class labels."""
         limits = Limits(Deadline.after(self.time_limit), parse_size(self.max_memory), self._threads)
         seed = read_seed(self.random_state)
-        examples = Examples.read(X, y, sample_weight, self._threads)
+        examples = self._read_training(X, y, sample_weight)
         schema, rows = self._encode_screened(examples)
         with one_blas_thread():
             self.predictor_ = fit_ensemble(rows, schema, log_loss, limits, seed)

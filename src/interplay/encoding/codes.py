@@ -9,7 +9,8 @@ from scipy import sparse
 
 from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.frame import THREADED_ROWS, Frame, MatrixFrame, SparseFrame
-from interplay.encoding.raw import Numbers, RawColumn, as_numbers
+from interplay.encoding.raw import Labels, Numbers, RawColumn
+from interplay.encoding.text import as_numbers
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import listing, warn
 from interplay.runtime.jit import inline, kernel
@@ -143,6 +144,8 @@ class Encoder:
         lookups = [_number_lookup(column) for column in columns]
         self.takes_numbers = np.array([lookup is not None for lookup in lookups])
         self.is_binned = np.array([isinstance(column, NumericColumn) for column in columns])
+        has_unit = any(isinstance(c, NumericColumn) and c.unit != "number" for c in columns)
+        self._takes_matrix = self.takes_numbers.all() and not has_unit
         self.first_code = np.append(0, np.cumsum(self.n_values + 1))
         pairs = [pair for lookup in lookups for pair in lookup or ()]
         self.keys = np.array([key for key, _ in pairs], np.float64)
@@ -153,9 +156,9 @@ class Encoder:
         """Encode every cell. Unknown categories become missing, with one warning unless `quiet`."""
         threads = threads if frame.shape[0] >= THREADED_ROWS else 1
         codes: Codes
-        if isinstance(frame, SparseFrame) and self.takes_numbers.all():
+        if isinstance(frame, SparseFrame) and self._takes_matrix:
             codes, unknown = self._encode_sparse(frame)
-        elif isinstance(frame, MatrixFrame) and self.takes_numbers.all():
+        elif isinstance(frame, MatrixFrame) and self._takes_matrix:
             encode = self._encode_bytes if frame.matrix.dtype == np.uint8 else self._encode_matrix
             codes, unknown = encode(frame.matrix, threads)
         else:
@@ -246,6 +249,9 @@ class Encoder:
     def _encode_column(self, index: int, raw: RawColumn) -> tuple[Array, int]:
         column = self.columns[index]
         if isinstance(column, NumericColumn):
+            if isinstance(raw, Labels) and column.unit == "number" and raw.are_integers:
+                bins = _bin_large_integers(np.array(raw.levels, np.int64), column.edges)
+                return np.append(bins, column.n_values)[raw.indices], 0
             raw = as_numbers(raw, column.name, column.unit)
             if raw.values.dtype.kind != "f":
                 return _bin_large_integers(raw.values, column.edges), 0

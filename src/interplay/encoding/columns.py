@@ -1,10 +1,11 @@
 """How one column of a schema turns cells into codes, and codes back into words.
 
-A column with v values uses codes 0 to v - 1 for them, and v for missing.
+A column with v values uses codes 0 to v - 1 for them, and v for missing. Its `reading` says how
+its text was read in training, so that one new cell is read alike.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
@@ -13,6 +14,8 @@ from typing import ClassVar, Self, TypeAlias
 from interplay.encoding.raw import Value
 from interplay.encoding.units import Unit, format_moment
 from interplay.runtime.errors import listing, require
+from interplay.tables.options import Kind
+from interplay.tables.parsing.column_type import ColumnType
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,12 @@ class CategoricalColumn:
     pooled: bool = False
     pooled_share: float = 1.0
     ordered: bool = field(default=False, compare=False)
+    reading: ColumnType = field(default=ColumnType(), compare=False)
+
+    @cached_property
+    def kind(self) -> Kind:
+        """What new text in this column is read as."""
+        return kind_of_values(self.values)
 
     @property
     def n_values(self) -> int:
@@ -119,7 +128,13 @@ class NumericColumn:
     name: str
     edges: tuple[int | float, ...]
     unit: Unit = "number"
+    reading: ColumnType = field(default=ColumnType(), compare=False)
     ordered: ClassVar[bool] = True
+
+    @property
+    def kind(self) -> Kind:
+        """What new text in this column is read as."""
+        return self.unit
 
     @property
     def n_values(self) -> int:
@@ -180,6 +195,13 @@ class NumericColumn:
 
 
 Column: TypeAlias = CategoricalColumn | NumericColumn
+
+
+def kind_of_values(values: Sequence[Value]) -> Kind:
+    """Say how to read text so that it can match these categories or classes."""
+    if not values or any(isinstance(value, str) or abs(value) >= 2**63 for value in values):
+        return "category"
+    return "boolean" if all(isinstance(value, bool) for value in values) else "number"
 
 
 def _spelled_number(text: str) -> Value | None:

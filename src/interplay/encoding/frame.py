@@ -9,21 +9,33 @@ import numpy as np
 import pyarrow as pa
 from scipy import sparse
 
-from interplay.encoding.raw import RawColumn, from_arrow, from_categories, from_numpy
+from interplay.encoding.raw import (
+    RawColumn,
+    from_arrow,
+    from_categories,
+    from_numpy,
+    from_objects,
+    plain_number,
+)
 from interplay.runtime.arrays import Array, TableLike
 from interplay.runtime.errors import InputError, listing, require
 from interplay.runtime.threads import run_tasks
+from interplay.tables.parsing.column_type import ColumnType
 
 THREADED_ROWS = 5000  # With fewer, starting threads costs more than a column does.
 
 
 @dataclass(frozen=True)
 class ColumnFrame:
-    """Columns of any types. `names` is None where the table had none."""
+    """Columns of any types.
+
+    `names` is None unless the table's are all text; `labels` then spells out any others.
+    """
 
     columns: list[RawColumn]
     shape: tuple[int, int]
     names: tuple[str, ...] | None = None
+    labels: tuple[str, ...] = ()
 
     def column(self, index: int) -> RawColumn:
         """Give one column."""
@@ -42,6 +54,7 @@ class MatrixFrame:
 
     matrix: Array
     names: tuple[str, ...] | None = None
+    labels: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -63,6 +76,7 @@ class SparseFrame:
 
     matrix: Any
     names: None = None
+    labels: tuple[str, ...] = ()
 
     @property
     def shape(self) -> tuple[int, int]:
@@ -97,11 +111,9 @@ def read_frame(X: TableLike, threads: int = 1) -> Frame:
         return _from_sparse(X)
     if isinstance(X, pa.Table | pa.RecordBatch):
         _check_shape(X.shape)
-        return ColumnFrame(
-            run_tasks(from_arrow, X.columns, _threads_for(X, threads)),
-            X.shape,
-            _names(X.schema.names),
-        )
+        fields = zip(X.columns, X.schema, strict=True)
+        columns = run_tasks(lambda pair: _from_field(*pair), fields, _threads_for(X, threads))
+        return ColumnFrame(columns, X.shape, _names(X.schema.names))
     if nw.dependencies.is_into_dataframe(X):
         return _from_data_frame(X, threads)
     return _from_array(_as_array(X))
@@ -133,11 +145,32 @@ def read_vector(cells: Any) -> RawColumn:
     return from_numpy(np.asarray(cells))
 
 
+def column_names(frame: Frame) -> tuple[str, ...]:
+    """Name the columns as the table does, or else x0, x1 and so on."""
+    labels = frame.labels
+    if frame.names or (not is_numbering(labels) and len(set(labels)) == len(labels)):
+        return frame.names or labels
+    return tuple(f"x{index}" for index in range(frame.shape[1]))
+
+
+def is_numbering(labels: tuple[str, ...]) -> bool:
+    """Tell whether labels are 0, 1, 2 and so on, which pandas gives to columns without names."""
+    return labels == tuple(map(str, range(len(labels))))
+
+
+def _from_field(cells: Any, field: pa.Field) -> RawColumn:
+    reading = ColumnType.of_field(field)
+    # A cast keeps a field's metadata, which then no longer describes the cells.
+    return from_arrow(cells, None if pa.types.is_string(field.type) else reading)
+
+
 def _from_series(series: nw.Series[Any]) -> RawColumn:
     if series.dtype == nw.Categorical and series.implementation.is_polars():
         series = series.cast(nw.String)  # Polars shares these levels between unrelated columns.
     if series.dtype == nw.Object:
         return from_numpy(series.to_numpy())
+    if series.dtype in (nw.Int128, nw.UInt128):  # Arrow has no such type.
+        return from_objects(series.to_list())
     return from_arrow(series.to_arrow())
 
 
@@ -161,10 +194,19 @@ def _from_data_frame(X: TableLike, threads: int) -> Frame:
         return ColumnFrame(columns, frame.shape, _names(frame.columns))
     _check_shape(X.shape)
     names, dtypes = _names(list(X.columns)), list(X.dtypes)
+    labels = () if names else tuple(map(spell_label, X.columns))
     if all(isinstance(d, np.dtype) and d.kind in "iuf" and d == dtypes[0] for d in dtypes):
-        return _from_array(X.to_numpy(), names)
+        return replace(_from_array(X.to_numpy(), names), labels=labels)
     series = [column for _, column in X.items()]
-    return ColumnFrame(run_tasks(_from_pandas, series, _threads_for(X, threads)), X.shape, names)
+    columns = run_tasks(_from_pandas, series, _threads_for(X, threads))
+    return ColumnFrame(columns, X.shape, names, labels)
+
+
+def spell_label(name: object) -> str:
+    """Spell a name of any type; the levels of a MultiIndex join as the rows of a header do."""
+    if isinstance(name, tuple):
+        return ": ".join(filter(None, map(spell_label, name)))
+    return str(plain_number(name) if isinstance(name, float) else name)
 
 
 def _threads_for(X: TableLike, threads: int) -> int:

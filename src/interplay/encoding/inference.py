@@ -1,18 +1,28 @@
 """Decide from the training rows which columns are categories, their values, and the bins."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from numbers import Integral
 from typing import TypeAlias
 
 import numpy as np
 
+from interplay.encoding.cells import settle
 from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.cuts import Binning, choose_edges
-from interplay.encoding.frame import THREADED_ROWS, Frame, MatrixFrame, SparseFrame
-from interplay.encoding.raw import Labels, Numbers, Value, as_numbers, plain_number
-from interplay.encoding.units import PLURALS, Unit, is_iso, likely_unit
+from interplay.encoding.frame import (
+    THREADED_ROWS,
+    ColumnFrame,
+    Frame,
+    MatrixFrame,
+    SparseFrame,
+    column_names,
+    spell_label,
+)
+from interplay.encoding.raw import Labels, Numbers, Value, plain_number
+from interplay.encoding.text import as_numbers
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
-from interplay.runtime.errors import InputError, listing, require, warn
+from interplay.runtime.errors import InputError, listing, require
 from interplay.runtime.jit import kernel
 from interplay.runtime.threads import run_tasks, spans
 
@@ -21,6 +31,14 @@ from interplay.runtime.threads import run_tasks, spans
 Categorical: TypeAlias = str | Iterable[str | int] | Mapping[str | int, bool]
 
 MAX_WHOLE_CATEGORIES = 10
+
+
+def typed_frame(frame: Frame, categorical: Categorical) -> Frame:
+    """Read the text of training rows as numbers, dates, Booleans or categories."""
+    if not isinstance(frame, ColumnFrame):
+        return frame
+    names = column_names(frame)
+    return settle(frame, names, _read_choices(categorical, names))
 
 
 def infer_columns(
@@ -32,7 +50,7 @@ def infer_columns(
     threads: int,
 ) -> tuple[Column, ...]:
     """Type every column. `classes` holds each row's class code, if the target has classes."""
-    names = frame.names or tuple(f"x{index}" for index in range(frame.shape[1]))
+    frame, names = typed_frame(frame, categorical), column_names(frame)
     choices = _read_choices(categorical, names)
     byte_values = _byte_values(frame, threads)
     reader = _ColumnReader(frame, classes, weights)
@@ -42,14 +60,12 @@ def infer_columns(
         if byte_values and _are_categories(byte_values[index], choice):
             return CategoricalColumn(name, tuple(byte_values[index].tolist()), ordered=not choice)
         raw, row_classes, row_weights = reader.read(index)
-        if isinstance(raw, Labels) and not choice and (unit := _unit_of_text(raw, name)):
-            raw = as_numbers(raw, name, unit)
-        # Text that is merely left off a list stays categorical; a mapping can make it numeric.
-        text_is_numeric = choice is False and isinstance(categorical, Mapping)
-        if choice or (isinstance(raw, Labels) and not text_is_numeric):
-            return CategoricalColumn(name, tuple(raw.as_labels().value_set()))
-        if isinstance(raw, Labels):
+        # Words that are merely left off a list stay categorical; a mapping asks for numbers.
+        is_numeric = choice is False and isinstance(categorical, Mapping)
+        if isinstance(raw, Labels) and (is_numeric or (not choice and _are_amounts(raw))):
             raw = as_numbers(raw, name)
+        if choice or isinstance(raw, Labels):
+            return CategoricalColumn(name, tuple(raw.as_labels().value_set()), reading=raw.reading)
         return _infer_numbers(name, raw, row_classes, row_weights, choice, binning)
 
     return tuple(
@@ -68,7 +84,7 @@ def extend_columns(columns: tuple[Column, ...], frame: Frame, threads: int) -> t
             stored = frame.stored(index)[1]
             return _distinct_values(np.append(stored, np.zeros(int(len(stored) < frame.shape[0]))))
         raw = frame.column(index)
-        if isinstance(raw, Numbers) and raw.unit == "number":
+        if isinstance(raw, Numbers) and not raw.is_moment:
             return _distinct_values(raw.values)
         return raw.as_labels().value_set()
 
@@ -103,19 +119,11 @@ class _ColumnReader:
         )
 
 
-def _unit_of_text(raw: Labels, name: str) -> Unit | None:
-    """Recognise dates or times that a frame holds as text. A few serve as well as categories."""
-    if not raw.is_untyped or len(raw.levels) <= MAX_WHOLE_CATEGORIES:
-        return None
-    if unit := likely_unit(raw.levels):
-        strays = (level for level in raw.levels if level != "" and not is_iso(level, unit))
-        if (stray := next(strays, None)) is not None:
-            warn(
-                f"Column {name!r} looks like {PLURALS[unit]}, but is read as categories because "
-                f"of {stray!r}. Correct that, or make it a missing value."
-            )
-            return None
-    return unit
+def _are_amounts(raw: Labels) -> bool:
+    """Tell long integers beside a blank from codes: they are many, and floats keep them apart."""
+    if raw.declared or len(raw.levels) <= MAX_WHOLE_CATEGORIES or not raw.are_integers:
+        return False
+    return len(set(map(float, raw.levels))) == len(raw.levels)
 
 
 def _infer_numbers(
@@ -133,11 +141,10 @@ def _infer_numbers(
         weights = None if weights is None else weights[known]
     distinct = _sorted_distinct(values)
     if raw.unit == "number" and _are_categories(distinct, choice):
-        return CategoricalColumn(
-            name, tuple(map(plain_number, distinct.tolist())), ordered=not choice
-        )
+        whole = tuple(map(plain_number, distinct.tolist()))
+        return CategoricalColumn(name, whole, ordered=not choice, reading=raw.reading)
     edges = choose_edges(values, distinct, classes, weights, binning)
-    return NumericColumn(name, edges, raw.unit)
+    return NumericColumn(name, edges, raw.unit, replace(raw.reading, kind=raw.unit))
 
 
 def _are_categories(distinct: Array, choice: bool | None) -> bool:
@@ -199,8 +206,8 @@ def _read_choices(categorical: Categorical, names: tuple[str, ...]) -> list[bool
 
 
 def _position(key: object, names: tuple[str, ...]) -> int:
-    if isinstance(key, str) and key in names:
-        return names.index(key)
     if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < len(names):
         return int(key)
+    if spell_label(key) in names:
+        return names.index(spell_label(key))
     raise InputError(f"categorical names {key!r}, which is not a column of X: {listing(names)}.")

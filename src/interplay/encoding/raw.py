@@ -1,7 +1,8 @@
 """One column of user data, whatever library it came from, as `Numbers` or as `Labels`."""
 
 import datetime
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from functools import partial
 from numbers import Integral, Real
 from typing import Any, Self, TypeAlias
@@ -10,13 +11,16 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from interplay.encoding.units import PLURALS, Unit, format_moment, parse
+from interplay.encoding.units import Unit, format_moment, seconds_of
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import InputError
+from interplay.tables.arrow_types import from_decimals, plain_column
+from interplay.tables.parsing.column_type import ColumnType
 
 Value: TypeAlias = str | bool | int | float
 
 _EXACT_IN_FLOAT = 2**53
+_INT64 = range(-(2**63), 2**63)  # Beyond it, a whole number is a code, and is kept as text.
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,12 @@ class Numbers:
 
     values: Array
     unit: Unit = "number"
+    reading: ColumnType = field(default_factory=ColumnType)
+
+    @property
+    def is_moment(self) -> bool:
+        """Whether these are dates or times of day, rather than amounts."""
+        return self.unit in ("date", "time")
 
     def take(self, rows: Array | slice) -> Self:
         """Keep some rows."""
@@ -36,7 +46,7 @@ class Numbers:
         distinct, inverse = np.unique(self.values[known], return_inverse=True)
         indices = np.full(len(known), -1, np.int32)
         indices[known] = inverse
-        name = plain_number if self.unit == "number" else partial(format_moment, unit=self.unit)
+        name = partial(format_moment, unit=self.unit) if self.is_moment else plain_number
         return Labels(indices, [name(number) for number in distinct.tolist()])
 
 
@@ -45,13 +55,24 @@ class Labels:
     """Categorical cells as indices into `levels`, with -1 for missing.
 
     Levels count as values of the column, even where no row has them, only if `declared`. If the
-    table held plain text, and so `is_untyped`, they may yet turn out to be dates.
+    table held plain text, and so `is_untyped`, they may yet turn out to be numbers or dates.
     """
 
     indices: Integers
     levels: list[Value]
     declared: bool = False
     is_untyped: bool = False
+    reading: ColumnType = field(default_factory=ColumnType)
+
+    @property
+    def has_text(self) -> bool:
+        """Whether any level is text."""
+        return any(isinstance(level, str) for level in self.levels)
+
+    @property
+    def are_integers(self) -> bool:
+        """Whether the levels are all integers, as are long ones beside a blank."""
+        return all(type(level) is int and level in _INT64 for level in self.levels)
 
     def take(self, rows: Array | slice) -> Self:
         """Keep some rows."""
@@ -60,6 +81,13 @@ class Labels:
     def as_labels(self) -> Self:
         """Give the column itself, as `Numbers.as_labels` gives its conversion."""
         return self
+
+    def renamed(self, levels: Sequence[Value | None]) -> Self:
+        """Give each level a new value, which others may share, or None to make it missing."""
+        index: dict[Value, int] = {}
+        codes = [-1 if level is None else index.setdefault(level, len(index)) for level in levels]
+        indices = np.array([*codes, -1], np.int32)[self.indices]
+        return replace(self, indices=indices, levels=list(index), is_untyped=False)
 
     def met(self) -> list[Value]:
         """List the levels that some row has, sorted."""
@@ -93,20 +121,30 @@ def from_numpy(cells: Array) -> RawColumn:
     if kind == "b":
         return Labels(cells.astype(np.int8), [False, True])
     if kind in "iu" and cells.size and max(-int(cells.min()), int(cells.max())) > _EXACT_IN_FLOAT:
-        return Numbers(cells)
+        return Numbers(cells) if int(cells.max()) in _INT64 else from_objects(cells.tolist())
     if kind in "iuf":
         return Numbers(np.ascontiguousarray(cells, np.float64))
     if kind in "mM":
-        return Numbers(_seconds(cells), "date" if kind == "M" else "number")
+        return Numbers(_seconds(cells), "date" if kind == "M" else "duration")
     try:
         return from_arrow(pa.array(cells, from_pandas=True))
     except (pa.ArrowException, OverflowError, TypeError, ValueError):  # Cells of mixed types.
         return from_objects(cells.tolist())
 
 
-def from_arrow(cells: Any) -> RawColumn:
-    """Read an Arrow array, chunked or not. A dictionary declares its column's categories."""
+def from_arrow(cells: Any, reading: ColumnType | None = None) -> RawColumn:
+    """Read an Arrow array, chunked or not. A dictionary declares its column's categories.
+
+    `reading` says how the array was parsed from text, if it was.
+    """
+    if reading is not None:
+        column = replace(from_arrow(cells), reading=reading)
+        if isinstance(column, Labels):
+            return replace(column, is_untyped=False)
+        return replace(column, unit="duration") if reading.kind == "duration" else column
     kind, types = cells.type, pa.types
+    if isinstance(kind, pa.BaseExtensionType):
+        return from_arrow(plain_column(pa.chunked_array(cells)))
     if types.is_dictionary(kind):
         return _from_dictionary(cells)
     if types.is_string_view(kind):
@@ -118,7 +156,9 @@ def from_arrow(cells: Any) -> RawColumn:
     if types.is_time(kind):
         ticks = cells.cast(pa.time64("us"), safe=False).cast(pa.int64())
         return Numbers(ticks.to_numpy(zero_copy_only=False) / 1e6, "time")
-    if types.is_decimal(kind) or types.is_null(kind):
+    if types.is_decimal(kind):
+        return from_arrow(from_decimals(cells))
+    if types.is_null(kind):
         return from_arrow(cells.cast(pa.float64()))
     if types.is_integer(kind) and cells.null_count:
         return _from_nullable_integers(cells)
@@ -139,34 +179,11 @@ def from_categories(indices: Integers, categories: list[Any]) -> Labels:
 def from_objects(cells: list[Any]) -> RawColumn:
     """Read Python objects one by one. What is not a number or a Boolean is read as text."""
     values = [_as_value(cell) for cell in cells]
-    if not any(isinstance(value, str | bool) for value in values):
+    if not any(isinstance(value, str | bool) for value in values) and not any(map(_is_long, cells)):
         return Numbers(np.array(values, np.float64))
     index: dict[Value, int] = {}
     indices = [-1 if value is None else index.setdefault(value, len(index)) for value in values]
     return Labels(np.array(indices, np.int32), list(index), is_untyped=True)
-
-
-def as_numbers(column: RawColumn, name: str, unit: Unit = "number") -> Numbers:
-    """Read a column that has to be numeric, parsing its text or refusing by row."""
-    if isinstance(column, Numbers):
-        if column.unit != unit and not np.isnan(column.values).all():
-            found, wanted = PLURALS[column.unit], PLURALS[unit]
-            raise InputError(f"Column {name!r} holds {found}, but it held {wanted} in training.")
-        return column
-    parsed = np.full(len(column.levels) + 1, np.nan)
-    for index in np.unique(column.indices[column.indices >= 0]):
-        if (level := column.levels[index]) == "":
-            continue
-        try:
-            parsed[index] = float(level) if unit == "number" else parse(str(level), unit)
-        except ValueError:
-            row = int(np.argmax(column.indices == index))
-            wanted = "ISO " * (unit != "number") + PLURALS[unit]
-            raise InputError(
-                f"Column {name!r} should hold {wanted}, but has {level!r} at row index {row}. "
-                "Correct it, or make it a missing value."
-            ) from None
-    return Numbers(parsed[column.indices], unit)
 
 
 def _seconds(cells: Array) -> Floats:
@@ -176,14 +193,38 @@ def _seconds(cells: Array) -> Floats:
 
 def _from_dictionary(cells: Any) -> Labels:
     if isinstance(cells, pa.ChunkedArray):
-        cells = cells.unify_dictionaries().combine_chunks()
+        if cells.num_chunks == 1:
+            return _from_dictionary(cells.chunk(0))
+        if any(chunk.dictionary.null_count for chunk in cells.chunks):  # Arrow cannot unify these.
+            return _from_dictionary_chunks(list(map(_from_dictionary, cells.chunks)))
+        # Together, the chunks may have more values than their own indices can count.
+        wide = pa.dictionary(pa.int32(), cells.type.value_type)
+        cells = cells.cast(wide).unify_dictionaries().combine_chunks()
     indices = cells.indices if cells.null_count == 0 else cells.indices.cast("int32").fill_null(-1)
-    return from_categories(indices.to_numpy(), cells.dictionary.to_pylist())
+    values = cells.dictionary
+    values = from_decimals(values) if pa.types.is_decimal(values.type) else values
+    return from_categories(indices.to_numpy(), values.to_pylist())
 
 
-def _from_nullable_integers(cells: Any) -> Numbers:
-    """Only floats can mark a missing cell, so large integers round here."""
-    return Numbers(cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
+def _from_dictionary_chunks(chunks: Sequence[Labels]) -> Labels:
+    starts = np.cumsum([0, *(len(chunk.levels) for chunk in chunks)])
+    indices = [
+        np.where(chunk.indices < 0, -1, chunk.indices + start)
+        for chunk, start in zip(chunks, starts, strict=False)
+    ]
+    levels = [level for chunk in chunks for level in chunk.levels]
+    return Labels(np.concatenate(indices), levels, declared=True).renamed(levels)
+
+
+def _from_nullable_integers(cells: Any) -> RawColumn:
+    """Only floats can mark a missing number, so integers that they would round become labels."""
+    if any(map(_is_long, pc.min_max(cells).as_py().values())):
+        return replace(_from_dictionary(pc.dictionary_encode(cells)), declared=False)
+    return Numbers(cells.cast(pa.float64()).to_numpy(zero_copy_only=False))
+
+
+def _is_long(value: object) -> bool:
+    return isinstance(value, int) and abs(value) > _EXACT_IN_FLOAT
 
 
 def _as_value(cell: object) -> Value | None:
@@ -192,11 +233,11 @@ def _as_value(cell: object) -> Value | None:
     if isinstance(cell, bool | np.bool_):
         return bool(cell)
     if isinstance(cell, Integral):
-        return int(cell)
+        return int(cell) if int(cell) in _INT64 else str(cell)
     if isinstance(cell, Real):
         return None if np.isnan(float(cell)) else plain_number(float(cell))
     if cell is None or type(cell).__name__ in ("NAType", "NaTType"):  # pandas, without importing it
         return None
     if isinstance(cell, datetime.date):
-        return format_moment(parse(cell.isoformat(), "date"), "date")
+        return format_moment(seconds_of(cell), "date")
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)

@@ -7,13 +7,15 @@ from typing import Self
 
 import numpy as np
 
+from interplay.encoding.cells import conform
 from interplay.encoding.codes import Codes, Encoder, SparseCodes
 from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.cuts import Binning
-from interplay.encoding.frame import Frame, SparseFrame, read_frame
+from interplay.encoding.frame import ColumnFrame, Frame, SparseFrame, is_numbering, read_frame
 from interplay.encoding.inference import Categorical, extend_columns, infer_columns
-from interplay.encoding.raw import Labels, Value, as_numbers
+from interplay.encoding.raw import Labels, Value
 from interplay.encoding.targets import Examples, class_codes, merge_classes
+from interplay.encoding.text import as_numbers
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
 from interplay.runtime.errors import InputError, check_choice, check_integer, listing, require
 from interplay.runtime.records import Record
@@ -35,9 +37,11 @@ class Schema(Record):
     parents : tuple of int or None
         The columns that a model with `max_parents` chose as parents.
     named : bool
-        Whether the names came from the table rather than being made up as x0, x1, ...
+        Whether the table's columns were named by text.
     sparse : bool
         Whether the table was a sparse matrix.
+    labels : tuple of str
+        The table's names, spelled out, if they were not all text.
 
     Examples
     --------
@@ -53,6 +57,7 @@ class Schema(Record):
     parents: tuple[int, ...] | None = None
     named: bool = field(default=True, compare=False)
     sparse: bool = field(default=False, compare=False)
+    labels: tuple[str, ...] = field(default=(), compare=False)
 
     @classmethod
     def infer(
@@ -84,12 +89,18 @@ class Schema(Record):
             classes = merge_classes(examples.labels().met())
             codes = class_codes(examples.labels(), classes)
         columns = infer_columns(frame, codes, examples.weights, categorical, binning, threads)
-        return cls(columns, classes, None, bool(frame.names), isinstance(frame, SparseFrame))
+        is_sparse = isinstance(frame, SparseFrame)
+        return cls(columns, classes, named=bool(frame.names), sparse=is_sparse, labels=frame.labels)
 
     @property
     def names(self) -> tuple[str, ...]:
         """The column names, in order."""
         return tuple(column.name for column in self.columns)
+
+    @property
+    def given_names(self) -> tuple[str, ...]:
+        """The names that the table itself had, of whatever type, or none."""
+        return self.names if self.named else self.labels
 
     @cached_property
     def encoder(self) -> Encoder:
@@ -98,13 +109,18 @@ class Schema(Record):
 
     def encode(self, X: TableLike, threads: int = 1, *, quiet: bool = False) -> Codes:
         """Turn cells into codes; unknown categories become missing, with a warning."""
-        frame = read_frame(X, threads)
-        self._check_columns(frame)
+        frame = self.conform(read_frame(X, threads), quiet=quiet)
         return self.encoder.encode(frame, threads, quiet=quiet)
+
+    def conform(self, frame: Frame, *, quiet: bool = False) -> Frame:
+        """Check a table's columns, and read its text as that of training was."""
+        self._check_names(frame.names or frame.labels, frame.shape[1])
+        return conform(frame, self.columns, quiet=quiet)
 
     def numbers(self, frame: Frame, index: int) -> Floats:
         """Give a column of numbers or numeric categories as floats, with NaN for missing."""
-        column, raw = self.columns[index], frame.column(index)
+        column, alone = self.columns[index], ColumnFrame([frame.column(index)], (frame.shape[0], 1))
+        raw = conform(alone, [column], quiet=True).column(0)
         if isinstance(column, CategoricalColumn) and isinstance(raw, Labels):
             values = np.array([*column.values, np.nan], float)
             return np.asarray(values[[*map(column.code_of, raw.levels), -1]][raw.indices])
@@ -113,14 +129,13 @@ class Schema(Record):
 
     def extended(self, examples: Examples, threads: int = 1) -> Self:
         """Add the categories and classes that these rows bring."""
-        self._check_columns(examples.frame)
-        columns = extend_columns(self.columns, examples.frame, threads)
+        columns = extend_columns(self.columns, self.conform(examples.frame, quiet=True), threads)
         met = examples.labels().met() if examples.has_classes else []
         return self._with(columns, merge_classes(self.classes, met))
 
     def merged(self, other: "Schema") -> Self:
         """Add another schema's categories and classes, refusing columns that cannot be aligned."""
-        self._check_names(other.names if other.named else None, len(other.columns))
+        self._check_names(other.given_names, len(other.columns))
         pairs = list(zip(self.columns, other.columns, strict=True))
         if unlike := [repr(ours.name) for ours, theirs in pairs if not _alike(ours, theirs)]:
             raise InputError(
@@ -210,6 +225,7 @@ class Schema(Record):
     def check(self) -> None:
         """Refuse a schema that no fit could have produced."""
         require(self.columns, "The schema has no columns.")
+        require(len(self.labels) in (0, len(self.columns)), "The labels do not fit the columns.")
         require(self.classes == merge_classes(self.classes), "The classes are not sorted.")
         if self.parents is not None:
             valid = sorted(set(self.parents) & set(range(len(self.columns))))
@@ -220,14 +236,15 @@ class Schema(Record):
         unchanged = (columns, classes) == (self.columns, self.classes)
         return self if unchanged else replace(self, columns=columns, classes=classes)
 
-    def _check_columns(self, frame: Frame) -> None:
-        self._check_names(frame.names, frame.shape[1])
-
-    def _check_names(self, names: tuple[str, ...] | None, n_columns: int) -> None:
+    def _check_names(self, names: tuple[str, ...], n_columns: int) -> None:
         if n_columns != len(self.columns):
             raise InputError(f"The schema has {len(self.columns)} columns; got {n_columns}.")
-        if self.named and names is not None and names != self.names:
-            wanted, got = next((a, b) for a, b in zip(self.names, names, strict=True) if a != b)
+        ours = self.given_names
+        if not (ours and names) or names == ours:
+            return
+        # 0, 1, 2 stand for no names at all, unless the other side has them in another order.
+        if set(ours) == set(names) or not (is_numbering(ours) or is_numbering(names)):
+            wanted, got = next((a, b) for a, b in zip(ours, names, strict=True) if a != b)
             raise InputError(f"The schema expects column {wanted!r} where {got!r} stands.")
 
     def __repr__(self) -> str:

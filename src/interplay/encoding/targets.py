@@ -7,7 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from interplay.encoding.frame import ColumnFrame, Frame, read_frame, read_vector
-from interplay.encoding.raw import Labels, Numbers, RawColumn, Value, as_numbers, value_order
+from interplay.encoding.raw import Labels, Numbers, RawColumn, Value, value_order
+from interplay.encoding.text import as_numbers
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorLike
 from interplay.runtime.errors import InputError, require, warn
 
@@ -70,10 +71,7 @@ class Examples:
         """Give the target as real numbers, or refuse."""
         if self.target is None:
             raise InputError(_NO_TARGET)
-        unit = self.target.unit if isinstance(self.target, Numbers) else "number"
-        values = as_numbers(self.target, "y", unit).values.astype(np.float64)
-        require(np.isfinite(values).all(), "Input y contains NaN or infinity.")
-        return values
+        return as_quantities(self.target)
 
 
 _NO_TARGET = "This estimator requires y to be passed, but the target y is None."
@@ -99,7 +97,7 @@ def read_target(y: VectorLike, n_rows: int | None = None) -> RawColumn:
             f"Input y contains NaN: {absent.sum():,} of {len(y):,} labels are missing, the first "
             f"at row index {absent.argmax()}. Drop those rows."
         )
-    if isinstance(target, Numbers) and target.unit == "number":
+    if isinstance(target, Numbers) and not target.is_moment:
         require(np.isfinite(target.values).all(), "Input y contains infinity.")
         if (target.values % 1 == 0).all():
             return target.as_labels()
@@ -130,6 +128,14 @@ def as_classes(target: RawColumn | None) -> Labels:
             "for a numeric target, use SpectralRegressor."
         )
     return target
+
+
+def as_quantities(target: RawColumn) -> Floats:
+    """Refuse a target that is not made of finite numbers. Dates and durations are seconds."""
+    unit = target.unit if isinstance(target, Numbers) else "number"
+    values = as_numbers(target, "y", unit).values.astype(np.float64)
+    require(np.isfinite(values).all(), "Input y contains NaN or infinity.")
+    return values
 
 
 def read_weights(sample_weight: VectorLike, n_rows: int) -> Floats | None:

@@ -1,58 +1,38 @@
-"""What a numeric cell measures, and how dates and times of day are read and written.
+"""What a numeric cell measures, and how such a number is written.
 
-A date is seconds since 1970, in UTC. A time of day is seconds since midnight.
+A date is seconds since 1970, in UTC. A time of day is seconds since midnight, and a duration is
+seconds too.
 """
 
 import datetime
-import re
-from collections.abc import Sequence
 from typing import Literal, TypeAlias
 
 import numpy as np
 
-Unit: TypeAlias = Literal["number", "date", "time"]
+Unit: TypeAlias = Literal["number", "date", "time", "duration"]
 
-PLURALS = {"number": "numbers", "date": "dates", "time": "times of day"}
-_SAMPLE = 10
-_ISO_SHAPES: dict[Unit, re.Pattern[str]] = {
-    "date": re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d:\d\d.*)?"),
-    "time": re.compile(r"\d\d:\d\d(:\d\d(\.\d+)?)?"),
-}
+PLURALS = {"number": "numbers", "date": "dates", "time": "times of day", "duration": "durations"}
 
 
-def parse(text: str, unit: Unit) -> float:
-    """Read a number, or an ISO date or time, or raise `ValueError`.
+def seconds_of(day: datetime.date) -> float:
+    """Give a date or a moment as seconds. One with no zone is in UTC.
 
-    >>> parse("1970-01-02", "date"), parse("01:30", "time")
-    (86400.0, 5400.0)
+    >>> seconds_of(datetime.date(1970, 1, 2))
+    86400.0
     """
-    if unit == "number":
-        return float(text)
-    moment = datetime.datetime.fromisoformat(f"1970-01-01T{text}" if unit == "time" else text)
+    moment = day if isinstance(day, datetime.datetime) else datetime.datetime(*day.timetuple()[:3])
     return moment.replace(tzinfo=moment.tzinfo or datetime.UTC).timestamp()
 
 
 def format_moment(seconds: float, unit: Unit) -> str:
-    """Write a time of day, or an ISO date with its time unless that is midnight."""
+    """Write a duration, a time of day, or an ISO date with its time unless that is midnight.
+
+    >>> format_moment(93600, "duration"), format_moment(5400, "time")
+    ('1 day, 2:00:00', '01:30:00')
+    """
+    if unit == "duration":
+        days, rest = divmod(round(abs(seconds), 6), 86400)
+        whole_days = f"{days:.0f} day{'s' * (days > 1)}, " if days else ""
+        return f"{'-' * (seconds < 0)}{whole_days}{datetime.timedelta(seconds=rest)}"
     text = str(np.datetime64(round(seconds), "s"))
     return text.partition("T")[2] if unit == "time" else text.removesuffix("T00:00:00")
-
-
-def likely_unit(texts: Sequence[object]) -> Unit | None:
-    """Tell whether most of a few of these are ISO dates, or ISO times of day."""
-    few = texts[:: len(texts) // _SAMPLE + 1]
-    for unit in _ISO_SHAPES:
-        if sum(is_iso(text, unit) for text in few) > len(few) / 2:
-            return unit
-    return None
-
-
-def is_iso(text: object, unit: Unit) -> bool:
-    """Tell whether this is a date, or a time of day, in full ISO form."""
-    if not (isinstance(text, str) and _ISO_SHAPES[unit].fullmatch(text)):
-        return False
-    try:
-        parse(text, unit)
-    except ValueError:
-        return False
-    return True

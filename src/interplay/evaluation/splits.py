@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.model_selection import GroupKFold
 
 from interplay.encoding.frame import read_vector
-from interplay.encoding.raw import Numbers, RawColumn, as_numbers
-from interplay.encoding.units import is_iso, likely_unit
+from interplay.encoding.raw import Numbers, RawColumn
+from interplay.encoding.text import parse_columns
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers, VectorLike
 from interplay.runtime.errors import InputError, require
 
@@ -80,9 +80,10 @@ def _read_complete(cells: VectorLike, role: str) -> RawColumn:
 def _moments(column: RawColumn) -> Array:
     if isinstance(column, Numbers):
         return column.values
+    [parsed], doubts = parse_columns({"time": column}, {})
+    if isinstance(parsed, Numbers) and not doubts and not np.isnan(parsed.values).any():
+        return parsed.values
     levels = column.met()
-    if (unit := likely_unit(levels)) and all(is_iso(level, unit) for level in levels):
-        return as_numbers(column, "time", unit).values
     for level in levels:
         if isinstance(level, str) and not (
             _YEAR_FIRST.fullmatch(level) and len(level) == len(str(levels[0]))

@@ -15,7 +15,7 @@ from interplay.encoding.columns import NumericColumn
 from interplay.encoding.cuts import Binning
 from interplay.encoding.frame import take_rows
 from interplay.encoding.inference import Categorical
-from interplay.encoding.targets import Examples, class_codes
+from interplay.encoding.targets import class_codes
 from interplay.feating.leaf_inputs import LeafInputs
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorLike
 from interplay.runtime.errors import check_integer, require
@@ -93,7 +93,7 @@ class FeatingClassifier(MetaEstimatorMixin, TableClassifier):
         """Grow the trees and fit their leaves."""
         check_integer("level", self.level, 1)
         require(hasattr(self.estimator, "fit"), f"{self.estimator!r} is not an estimator.")
-        examples = Examples.read(X, y, sample_weight, self._threads)
+        examples = self._read_training(X, y, sample_weight)
         labels, frame = examples.labels(), examples.frame
         self.schema_ = schema = self._learn_schema(examples, _CANDIDATE_CUTS)
         weights = np.ones(frame.shape[0]) if examples.weights is None else examples.weights

@@ -4,13 +4,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from interplay.encoding.columns import CategoricalColumn, Column
+from interplay.encoding.columns import CategoricalColumn, kind_of_values
 from interplay.encoding.raw import Value
 from interplay.encoding.schema import Schema
 from interplay.runtime.errors import require
 from interplay.tables.labelled import Labeller, Recipe
-from interplay.tables.options import Kind, ReadOptions
-from interplay.tables.parsing.columns import ColumnType
+from interplay.tables.options import ReadOptions
+from interplay.tables.parsing.column_type import ColumnType
 from interplay.tables.parsing.conversion import Converter
 from interplay.tables.parsing.markers import CATEGORY_MARKERS
 from interplay.tables.reader import TableReader
@@ -47,11 +47,11 @@ class Expectation:
     ) -> Converter:
         """Give a converter that makes no guess about the kind of any column of the model."""
         columns = self.schema.columns
-        types = {column.name: ColumnType(_kind_of(column)) for column in columns}
+        types = {column.name: replace(column.reading, kind=column.kind) for column in columns}
         values = {c.name: c.values for c in columns if isinstance(c, CategoricalColumn)}
         if target is not None:
             classes = values[target] = self.schema.classes
-            types[target] = ColumnType(_kind_of_values(classes) if classes else "number")
+            types[target] = ColumnType(kind_of_values(classes) if classes else "number")
         if self.recipe is not None:
             types |= {name: each for name, each in self.recipe.types if name in types}
         known = {name: [str(value) for value in each] for name, each in values.items()}
@@ -94,15 +94,3 @@ class Expectation:
             f"order, or all but the target; it has {len(reader.names)}.",
         )
         return positions if len(reader.names) == len(positions) else unlabelled
-
-
-def _kind_of(column: Column) -> Kind:
-    if isinstance(column, CategoricalColumn):
-        return _kind_of_values(column.values)
-    return column.unit
-
-
-def _kind_of_values(values: Sequence[Value]) -> Kind:
-    if not values or any(isinstance(value, str) for value in values):
-        return "category"
-    return "boolean" if all(isinstance(value, bool) for value in values) else "number"

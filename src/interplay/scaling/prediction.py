@@ -14,7 +14,7 @@ from interplay.runtime.threads import spans
 from interplay.scaling.answers import Answers
 from interplay.scaling.matching import Expectation
 from interplay.scaling.streaming import with_progress
-from interplay.tables.batch import BATCH_CELLS
+from interplay.tables.batch import BATCH_CELLS, as_written
 from interplay.tables.options import ReadOptions
 from interplay.tables.reader import TableReader
 
@@ -69,11 +69,15 @@ class Scoring:
         """Yield the output a batch at a time."""
         names = list(dict.fromkeys([*self._inputs, *self._kept.values()]))
         for batch in with_progress(self._reader, names, "predicting"):
-            read = self.converter.convert(batch, self._inputs)
-            blank = pa.nulls(len(batch), pa.string())
-            X = pa.table(dict.fromkeys(self._names, blank) | {n: read[n] for n in self._inputs})
+            X = self.converter.convert(batch, self._inputs)
+            for name in set(self._names) - set(self._inputs):
+                X = X.append_column(name, pa.nulls(len(batch), pa.string()))
+            X = X.select(self._names)
             for rows in spans(len(X), BATCH_CELLS // self._answers.width):
-                kept = {name: batch.cells[source][rows] for name, source in self._kept.items()}
+                kept = {
+                    name: as_written(batch.cells[source][rows])
+                    for name, source in self._kept.items()
+                }
                 yield pa.table(kept | self._predict(X[rows]))
         require(self.n_rows, f"{self._reader.name} has no rows.")
         self._repeat_warnings()

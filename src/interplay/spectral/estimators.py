@@ -6,9 +6,8 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
-from sklearn.base import RegressorMixin
 
-from interplay.base.estimator import TableClassifier, TableEstimator, atomic
+from interplay.base.estimator import TableClassifier, TableEstimator, TableRegressor, atomic
 from interplay.base.predictor import Predictor, inverse_link
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.conditions import BooleanInputs
@@ -312,7 +311,7 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
         """Learn the terms and their weights."""
         deadline = Deadline.after(self.time_limit)
         check_choice("loss", self.loss, _LOSSES)
-        examples = Examples.read(X, y, sample_weight, self._threads)
+        examples = self._read_training(X, y, sample_weight)
         labels = examples.labels()
         schema = self._learn_schema(examples, self._binning())
         loss = "squared" if self.loss == "squared" else "log"
@@ -348,7 +347,7 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
         return inverse_link("softmax", scores)
 
 
-class SpectralRegressor(RegressorMixin, _SpectralModel):
+class SpectralRegressor(TableRegressor, _SpectralModel):
     """A short, readable sum of XOR, AND and OR terms, for a number.
 
     The settings and attributes are those of `SpectralClassifier`. The loss is squared.
@@ -368,7 +367,7 @@ class SpectralRegressor(RegressorMixin, _SpectralModel):
         """Learn the terms and their weights."""
         deadline = Deadline.after(self.time_limit)
         check_choice("loss", self.loss, ("auto", "squared"))
-        examples = Examples.read(X, y, sample_weight, self._threads)
+        examples = self._read_training(X, y, sample_weight)
         target = examples.numbers()
         # Whole numbers would pass for classes.
         schema = self._learn_schema(replace(examples, target=None), self._binning())

@@ -10,7 +10,7 @@ CLASSES = {
     "binarizer": "transformers.binarizer.Binarizer",
     "blended_counts": "combined.parts.counts.BlendedCounts",
     "categorical_column": "encoding.columns.CategoricalColumn",
-    "column_type": "tables.parsing.columns.ColumnType",
+    "column_type": "tables.parsing.column_type.ColumnType",
     "conditions": "encoding.conditions.Conditions",
     "counts": "ande.counts.tables.Counts",
     "discretizer": "transformers.discretizer.Discretizer",

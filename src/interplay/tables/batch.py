@@ -8,18 +8,21 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from interplay.runtime.arrays import Array, Floats, Integers
 
 BATCH_CELLS = 4_000_000
+# Cells of which some were stored as numbers. Those keep their value, and are never parsed again.
+MIXED = pa.struct([("text", pa.string()), ("number", pa.float64())])
 
 
 @dataclass(frozen=True)
 class Batch:
     """Some rows, and where each came from.
 
-    A plain string column holds cells whose type is still open. Any other type was declared by the
-    file; declared text is a dictionary column.
+    A plain string column, or a `MIXED` one, holds cells whose type is still open. Any other type
+    was declared by the file; declared text is a dictionary column.
     """
 
     cells: pa.Table
@@ -90,6 +93,25 @@ class FileReader(ABC):
         return islice(self.batches(names), index, None, count)
 
 
+def mixed(text: pa.ChunkedArray, numbers: pa.Array) -> pa.ChunkedArray:
+    """Pair every cell's text with its value, which is null unless it was stored as a number."""
+    return pc.make_struct(text, numbers, field_names=MIXED.names)
+
+
+def as_written(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Give a column as its file shows it."""
+    return pc.struct_field(column, "text") if column.type == MIXED else column
+
+
+def stored_numbers(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Give the cells that were stored as floats, and null for the others."""
+    if column.type == MIXED:
+        return pc.struct_field(column, "number")
+    if pa.types.is_floating(column.type):
+        return column.cast(pa.float64())
+    return pa.chunked_array([pa.nulls(len(column), pa.float64())])
+
+
 def _stack(tables: Sequence[pa.Table]) -> pa.Table:
     """Concatenate tables; a column whose types cannot be reconciled is left open, as text."""
     if all(table.schema == tables[0].schema for table in tables):
@@ -100,6 +122,12 @@ def _stack(tables: Sequence[pa.Table]) -> pa.Table:
         try:
             columns[name] = pa.concat_tables(pieces, promote_options="permissive")[name]
         except pa.ArrowException:
-            chunks = [chunk.cast(pa.string()) for piece in pieces for chunk in piece[name].chunks]
-            columns[name] = pa.chunked_array(chunks, pa.string())
+            columns[name] = _stack_open([piece[name] for piece in pieces])
     return pa.table(columns)
+
+
+def _stack_open(columns: Sequence[pa.ChunkedArray]) -> pa.ChunkedArray:
+    texts = [as_written(column).cast(pa.string()) for column in columns]
+    text = pa.chunked_array([chunk for each in texts for chunk in each.chunks], pa.string())
+    numbers = pa.concat_arrays([stored_numbers(column).combine_chunks() for column in columns])
+    return text if numbers.null_count == len(numbers) else mixed(text, numbers)

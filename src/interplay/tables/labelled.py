@@ -13,7 +13,7 @@ from interplay.runtime.errors import InputError, require, warn
 from interplay.tables.batch import Batch
 from interplay.tables.names import name_key
 from interplay.tables.options import ReadOptions
-from interplay.tables.parsing.columns import ColumnType
+from interplay.tables.parsing.column_type import ColumnType
 from interplay.tables.parsing.conversion import Converter
 from interplay.tables.reader import TableReader
 

@@ -8,8 +8,8 @@ from typing import Literal, TypeAlias
 from interplay.runtime.errors import InputError, check_choice, check_integer, require
 
 # "text" keeps cells as they are typed; "category" also tidies spaces and missing markers.
-Kind: TypeAlias = Literal["category", "number", "boolean", "date", "time", "text"]
-KINDS = ("category", "number", "boolean", "date", "time", "text")
+Kind: TypeAlias = Literal["category", "number", "boolean", "date", "time", "duration", "text"]
+KINDS = ("category", "number", "boolean", "date", "time", "duration", "text")
 FORMATS = ("csv", "arff", "parquet", "excel")
 WHITESPACE = " "
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": WHITESPACE, "whitespace": WHITESPACE}
@@ -24,7 +24,9 @@ class ReadOptions:
     separator: str | None = None
     decimal: str | None = None
     header: bool | None = None
+    header_rows: int | None = None
     skip_rows: int | None = None
+    skip_footer: int | None = None
     missing: tuple[str, ...] | None = None
     date_order: str | None = None
     sheet: str | None = None
@@ -34,7 +36,14 @@ class ReadOptions:
         check_choice("format", self.format, (None, *FORMATS))
         check_choice("decimal", self.decimal, (None, ".", ","))
         check_choice("date_order", self.date_order, (None, "dmy", "mdy", "ymd"))
-        check_integer("skip_rows", self.skip_rows, 0, optional=True)
+        for name in ("header_rows", "skip_rows", "skip_footer"):
+            check_integer(name, getattr(self, name), 0, optional=True)
+        if self.header_rows is not None:
+            require(
+                self.header in (None, self.header_rows > 0),
+                f"header={self.header} contradicts header_rows={self.header_rows}; give one.",
+            )
+            object.__setattr__(self, "header", self.header_rows > 0)
         for name, kind in self.types.items():
             check_choice(f"The type of column {name!r}", kind, KINDS)
         if self.encoding is not None:

@@ -45,20 +45,24 @@ def read_table(
     decimal : {".", ","}, optional
     header : bool, optional
         Without a header, columns are called ``column_1``, ``column_2`` and so on.
-    skip_rows : int, optional
-        The number of lines above the table.
+    header_rows : int, optional
+        The number of rows that the header takes.
+    skip_rows, skip_footer : int, optional
+        The numbers of lines above and under the table.
     missing : list of str, optional
         What means "missing" besides an empty cell. Among numbers, ``NA`` and the like always do.
     date_order : {"dmy", "mdy", "ymd"}, optional
     types : dict, optional
-        From column names to "category", "number", "boolean", "date", "time" or "text" (as typed).
+        From column names to "category", "number", "boolean", "date", "time", "duration" or "text"
+        (as typed).
 
     Returns
     -------
     pyarrow.Table
-        Categories are dictionary columns, and missing values are null. The row weights of an ARFF
-        file, if it has any, are in a last column, ``row_weight``. One line on what was detected is
-        logged to the "interplay" logger and kept in ``schema.metadata[b"detected"]``.
+        Categories are dictionary columns, durations are seconds, and missing values are null. The
+        row weights of an ARFF file, if it has any, are in a last column, ``row_weight``. One line
+        on what was detected is logged to the "interplay" logger and kept in
+        ``schema.metadata[b"detected"]``.
 
     Raises
     ------
@@ -159,7 +163,7 @@ class TableReader:
 
     def rename(self, names: Sequence[str]) -> None:
         """Name the columns of files that have no header."""
-        options = replace(self._parts[0].options, header=False)
+        options = replace(self._parts[0].options, header=False, header_rows=None)
         self._parts = [replace(p, options=options, aliases=tuple(names)) for p in self._parts]
         self.names = self._parts[0].names(self._first)
 

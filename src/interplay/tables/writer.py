@@ -32,6 +32,12 @@ def check_output(path: Path, inputs: Iterable[Path]) -> None:
     )
 
 
+def check_table_name(path: Path) -> None:
+    """Refuse a name that promises a format which `write_tables` does not write."""
+    is_writable = not path.name.lower().endswith(_UNWRITABLE)
+    require(is_writable, f"{path}: name a .csv, .tsv or .parquet file to write.")
+
+
 def write_tables(tables: Iterable[pa.Table], path: Path | None, *, neutralise: bool = True) -> None:
     """Write tables end to end: to stdout, or atomically in the format that the name implies.
 
@@ -40,8 +46,8 @@ def write_tables(tables: Iterable[pa.Table], path: Path | None, *, neutralise: b
     if path is None:
         _print(_csv_pieces(tables, ",", neutralise, sys.stdout.isatty()))
         return
+    check_table_name(path)
     name = path.name.lower()
-    require(not name.endswith(_UNWRITABLE), f"{path}: name a .csv, .tsv or .parquet file to write.")
     separator = "\t" if name.removesuffix(".gz").endswith(".tsv") else ","
     with replacing(path) as file:
         if name.endswith((".parquet", ".pq")):

@@ -12,7 +12,6 @@ from interplay.encoding.conditions import BooleanInputs, Conditions
 from interplay.encoding.cuts import Binning
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import Schema
-from interplay.encoding.targets import Examples
 from interplay.runtime.arrays import Array, TableLike, VectorLike
 from interplay.runtime.errors import check_choice, check_integer, require
 
@@ -82,7 +81,7 @@ class Binarizer(TransformerMixin, TableEstimator):
         check_choice("method", self.method, ("quantile", "mdl"))
         check_integer("max_thresholds", self.max_thresholds, 1)
         by_entropy = self.method == "mdl"
-        examples = Examples.read(X, y if by_entropy else None, sample_weight, self._threads)
+        examples = self._read_training(X, y if by_entropy else None, sample_weight)
         if by_entropy:
             examples.labels()
         binning = Binning(self.method, self.max_thresholds + 1, min_bins=2)

@@ -8,7 +8,6 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from interplay.base.estimator import TableEstimator, atomic
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import read_binning
-from interplay.encoding.targets import Examples
 from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.errors import check_choice
 
@@ -58,7 +57,7 @@ class Discretizer(OneToOneFeatureMixin, TransformerMixin, TableEstimator):
         """Learn the value sets and bin edges."""
         check_choice("method", self.method, ("auto", "mdl", "quantile"))
         by_quantile = self.method == "quantile"
-        examples = Examples.read(X, None if by_quantile else y, sample_weight, self._threads)
+        examples = self._read_training(X, None if by_quantile else y, sample_weight)
         if self.method == "mdl":
             examples.labels()
         binning = read_binning("quantile" if by_quantile else "mdl", self.max_bins)

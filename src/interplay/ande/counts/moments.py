@@ -10,9 +10,9 @@ from interplay.ande.counts.structure import Structure
 from interplay.encoding.codes import DenseCodes
 from interplay.encoding.columns import NumericColumn
 from interplay.encoding.frame import Frame
-from interplay.encoding.raw import as_numbers
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.encoding.text import as_numbers
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import require
 from interplay.runtime.jit import kernel

@@ -7,8 +7,9 @@ import numpy as np
 from scipy import sparse
 
 from interplay.encoding.frame import Frame, MatrixFrame, SparseFrame, read_frame, read_vector
-from interplay.encoding.raw import Labels, RawColumn, as_numbers, from_numpy
+from interplay.encoding.raw import Labels, RawColumn, from_numpy
 from interplay.encoding.targets import read_weights
+from interplay.encoding.text import as_numbers
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike, Words
 from interplay.runtime.bitsets import pack, pack_sparse_columns, unpack, word_count
 from interplay.runtime.budgets import format_size

@@ -4,7 +4,6 @@ A block in which each line is one well-formed row goes to Arrow's parser. Any ot
 `csv` module, which is slower but knows the line of every row.
 """
 
-import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
@@ -16,8 +15,9 @@ import pyarrow.csv
 from interplay.runtime.errors import InputError, require
 from interplay.tables import limits
 from interplay.tables.batch import Batch, FileReader
-from interplay.tables.formats.dialect import TextRow, sniff_dialect
-from interplay.tables.formats.layout import SNIFFED_ROWS, data_rows, find_layout
+from interplay.tables.formats.dialect import QuotingError, TextRow, sniff_dialect
+from interplay.tables.formats.fillers import Footer, data_rows
+from interplay.tables.formats.layout import SNIFFED_ROWS, find_layout
 from interplay.tables.options import ReadOptions
 from interplay.tables.source.text import Block, TextFile
 
@@ -34,9 +34,10 @@ class DelimitedReader(FileReader):
             f"{text.name} looks like JSON, XML or HTML. Export the table as CSV or Parquet.",
         )
         self._text = text
+        self._footer_line = text.end_line() - options.skip_footer if options.skip_footer else None
         head = self._head((options.skip_rows or 0) + 1)
         lines = head.lines()
-        self._dialect = sniff_dialect(lines, options.separator)
+        self._dialect = sniff_dialect(lines, text.name, options.separator, expected)
         records = self._dialect.records(list(map(self._dialect.rewrite, lines)), head.first_line)
         self._layout = find_layout(list(records), options, expected, text.name)
         self.names = self._layout.columns
@@ -56,7 +57,7 @@ class DelimitedReader(FileReader):
         """Give the lines to sniff: a few hundred, or fewer if they are long."""
         blocks = [self._text.head] if first_line < self._text.head.end_line else self._text.blocks()
         block = next((b.from_line(first_line) for b in blocks if b.end_line > first_line), None)
-        if block is None:
+        if block is None or not (block := block.before_line(self._footer_line)).line_count:
             raise InputError(f"{self._text.name} has no rows after those skipped.")
         lines = block.data.split(b"\n", SNIFFED_ROWS)[:-1]
         count = max(
@@ -66,21 +67,24 @@ class DelimitedReader(FileReader):
 
     def _parse(self) -> Iterator[Batch]:
         unfinished = None  # The start of a row whose quoted cell runs on into the next block.
+        footer = Footer(self._layout, self._text.name)
         for block in self._text.blocks():
-            block = self._rewrite(block.from_line(self._layout.data_line))
+            block = block.from_line(self._layout.data_line).before_line(self._footer_line)
+            block = self._rewrite(block)
             if unfinished is not None:
                 if len(unfinished.data) > limits.MAX_LINE_BYTES:
                     raise self._unclosed_quote(unfinished.first_line)
                 block = Block.of(unfinished.data + block.data, unfinished.first_line)
-            cells, unfinished = self._parse_regular(block), None
+            cells, unfinished = None if footer.rows else self._parse_regular(block), None
             lines = np.arange(block.first_line, block.end_line)
             if cells is None:
-                records, unfinished = self._parse_irregular(block)
+                records, unfinished = self._parse_irregular(block, footer)
                 cells = text_table([record.cells for record in records], self._layout.names)
                 lines = np.array([record.line for record in records], dtype=np.int64)
             yield Batch.of(cells, f"{self._text.name}, line", lines, block.file_bytes)
         if unfinished is not None:
             raise self._unclosed_quote(unfinished.first_line)
+        footer.close()
 
     def _rewrite(self, block: Block) -> Block:
         if not self._dialect.rewrites_lines:
@@ -112,8 +116,8 @@ class DelimitedReader(FileReader):
             return None
         return None if (cells.columns[-1][-1].as_py() or "").endswith("\n") else cells
 
-    def _parse_irregular(self, block: Block) -> tuple[list[TextRow], Block | None]:
-        lines, width = block.lines(), len(self._layout.names)
+    def _parse_irregular(self, block: Block, footer: Footer) -> tuple[list[TextRow], Block | None]:
+        lines = block.lines()
         records: list[TextRow] = []
         # The added blank line is swallowed by a quote that is still open, which gives it away.
         for record in self._dialect.records([*lines, ""], block.first_line):
@@ -122,33 +126,22 @@ class DelimitedReader(FileReader):
             if record.end_line > record.line + 1:
                 span = slice(record.line - block.first_line, record.end_line - block.first_line)
                 self._check_quotes(lines[span], record.line)
-            if len(record.cells) == width:
+            if footer.passes(record):
                 records.append(record)
-            elif record.filled and record.cells != ["```"]:
-                raise self._wrong_width(record)
         return records, None
-
-    def _wrong_width(self, record: TextRow) -> InputError:
-        found, width = len(record.cells), len(self._layout.names)
-        remedy = "Correct the line, or set --separator or --skip-rows."
-        if self.has_header and record.line == self._layout.data_line and found == width + 1:
-            remedy += " If rows start with their names, as from R, give that column a name."
-        return InputError(
-            f"{self._text.name}, line {record.line}, has {found:,} cell{'s' * (found > 1)} "
-            f"where {width:,} are expected. {remedy}"
-        )
 
     def _check_quotes(self, lines: Sequence[str], first_line: int) -> None:
         """Refuse a row of several lines that only two stray quotes hold together."""
         try:
             list(self._dialect.records(lines, strict=True))
-        except csv.Error:
+        except QuotingError:
             raise self._unclosed_quote(first_line) from None
 
     def _unclosed_quote(self, line: int) -> InputError:
         return InputError(
             f'{self._text.name}, line {line}, opens a quote (") that is not closed. '
-            "Close it, or put the cell in quotes and double those inside."
+            "Close it, or put the cell in quotes and double those inside. If the line is a note, "
+            "pass --skip-rows or --skip-footer."
         )
 
 

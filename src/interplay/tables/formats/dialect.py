@@ -1,20 +1,35 @@
 """Find what separates the cells of a text file, and split lines by it."""
 
-import csv
+import importlib.util
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
+from interplay.runtime.errors import warn
 from interplay.tables import limits
+from interplay.tables.names import name_key
 from interplay.tables.options import WHITESPACE
 
 # Rarer characters first: lines that split evenly on both ";" and "," have decimal commas.
 _SEPARATORS = {"\t": "tab", ";": "semicolon", "|": "bar", ",": "comma"}
 _WRAPPED = re.compile(r'"(?:[^"]++|"")*+"')
 _DECLARATION = re.compile(r'"?sep=([ -~\t])"?\W*', re.IGNORECASE)
+_HOLDS_NUMBER = re.compile(r"(?:^|\s)[-+]?[.,]?\d[\d.,eE+-]*(?<!-\d\d)(?:\s|$)")
 
-csv.field_size_limit(max(csv.field_size_limit(), 4 * limits.MAX_LINE_BYTES))
+
+def _private_csv() -> Any:
+    """Load a second instance of the `csv` module's core, whose limit on a cell is ours alone."""
+    spec: Any = importlib.util.find_spec("_csv")
+    module: Any = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    module.field_size_limit(4 * limits.MAX_LINE_BYTES)
+    return module
+
+
+_csv = _private_csv()
+QuotingError: type[Exception] = _csv.Error
 
 
 @dataclass(frozen=True)
@@ -54,7 +69,7 @@ class Dialect:
         self, lines: Sequence[str], first_line: int = 1, *, strict: bool = False
     ) -> Iterator[TextRow]:
         """Split rewritten lines. A quote that is never closed leaves a newline in the last cell."""
-        reader = csv.reader(
+        reader = _csv.reader(
             (line + "\n" for line in lines),
             delimiter=self.separator,
             skipinitialspace=self.separator != WHITESPACE,
@@ -86,10 +101,12 @@ class _Fit:
         return self.even_rows > 0 and (self.start == 0 or 3 * self.even_rows > self.rows)
 
 
-def sniff_dialect(lines: Sequence[str], separator: str | None = None) -> Dialect:
+def sniff_dialect(
+    lines: Sequence[str], file: str, separator: str | None = None, expected: Collection[str] = ()
+) -> Dialect:
     """Choose the dialect under which the first lines of a file are most like a table.
 
-    >>> sniff_dialect(["height;weight", "1,82;80,5", "1,65;61,0"]).separator
+    >>> sniff_dialect(["height;weight", "1,82;80,5", "1,65;61,0"], "sizes.csv").separator
     ';'
     """
     if separator is None and (declared := _DECLARATION.fullmatch(lines[0])):
@@ -102,11 +119,30 @@ def sniff_dialect(lines: Sequence[str], separator: str | None = None) -> Dialect
             best = wrapped
     if separator is None and (best is None or 2 * best.even_rows < best.rows):
         spaced = _fit(lines, Dialect(WHITESPACE))
-        # Spaces also part the words of a single text column, so they need firmer evidence.
-        has_digits = any(character.isdigit() for character in lines[-1])
-        if 2 * spaced.even_rows > spaced.rows and (spaced.start == 0 or has_digits):
+        if 2 * spaced.even_rows > spaced.rows and _spaces_part_cells(lines, spaced, expected, file):
             best = spaced
     return best.dialect if best else Dialect(separator or ",")
+
+
+def _spaces_part_cells(
+    lines: Sequence[str], fit: _Fit, expected: Collection[str], file: str
+) -> bool:
+    """Tell cells from the words of a single column: by known names, numbers or alignment."""
+    rows = [line.strip() for line in lines if line.strip()][fit.start :]
+    keys, words = set(map(name_key, expected)), name_key(rows[0]).split()
+    if name_key(rows[0]) in keys:
+        return False
+    if keys & set(words) or 2 * sum(map(bool, map(_HOLDS_NUMBER.search, rows))) >= len(rows):
+        return True
+    if fit.start > 0:
+        return False
+    if any("  " in row for row in rows):
+        return True
+    if is_split := len(words) > 2:
+        warn(f"{file} is split at spaces. If it is one column, pass --separator ,")
+    else:
+        warn(f"{file} is read as one column. If spaces part its cells, pass --separator space")
+    return is_split
 
 
 def _best_fit(lines: Sequence[str], dialects: Sequence[Dialect]) -> _Fit | None:

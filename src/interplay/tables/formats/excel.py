@@ -4,6 +4,7 @@ import re
 import zipfile
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
+from datetime import timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -12,10 +13,11 @@ from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, Shee
 from interplay.runtime.budgets import format_size
 from interplay.runtime.errors import InputError, listing, require, warn
 from interplay.tables import limits
-from interplay.tables.batch import Batch, FileReader
+from interplay.tables.batch import Batch, FileReader, mixed
 from interplay.tables.formats.delimited import text_table
 from interplay.tables.formats.dialect import TextRow
-from interplay.tables.formats.layout import data_rows, find_layout
+from interplay.tables.formats.fillers import data_rows
+from interplay.tables.formats.layout import find_layout
 from interplay.tables.options import ReadOptions
 from interplay.tables.source.files import InputFile
 
@@ -24,7 +26,7 @@ _CELL = re.compile(rb'<(?:\w+:)?c\s[^<>]*?\br="([A-Z]{1,3})(\d{1,10})"[^<>/]*>')
 
 
 class ExcelReader(FileReader):
-    """Reads one sheet. Columns that hold only numbers are numbers; the rest are left as text."""
+    """Reads one sheet. Number cells keep their values; the rest are read like text."""
 
     def __init__(self, file: InputFile, options: ReadOptions, expected: Collection[str]) -> None:
         sheet = _open_sheet(file, options.sheet)
@@ -32,7 +34,10 @@ class ExcelReader(FileReader):
         grid = sheet.to_python(skip_empty_area=True)
         top = (sheet.start or (0, 0))[0] + 1
         records = [TextRow(list(map(_text, row)), i, i + 1) for i, row in enumerate(grid, top)]
-        records = [record for record in records if record.line > (options.skip_rows or 0)]
+        footer = max((r.end_line for r in records if r.filled), default=0) - (
+            options.skip_footer or 0
+        )
+        records = [record for record in records if (options.skip_rows or 0) < record.line < footer]
         self._layout = find_layout(records, options, expected, file.name)
         self.names = self._layout.columns
         self.has_header = self._layout.header is not None
@@ -44,6 +49,7 @@ class ExcelReader(FileReader):
         rows = [grid[line - top] for line in batch.lines]
         columns = [_restore_numbers(c, [row[i] for row in rows]) for i, c in enumerate(batch.cells)]
         self._batch = replace(batch, cells=pa.table(columns, names=self._layout.names))
+        _point_out_merges(sheet, batch)
 
     def describe(self) -> list[str]:
         """Name the sheet and its layout."""
@@ -57,16 +63,35 @@ class ExcelReader(FileReader):
 def _text(cell: object) -> str:
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < 2**53:
         return str(int(cell))
+    if isinstance(cell, timedelta):  # With the days spelled out, it is no time of day.
+        return str(cell) if cell.days else f"0 days, {cell}"
     return str(cell).upper() if isinstance(cell, bool) else str(cell)
 
 
 def _restore_numbers(texts: pa.ChunkedArray, cells: Sequence[object]) -> pa.ChunkedArray:
     """Keep fractions that were stored as numbers out of the guessing of decimal marks."""
-    numbers = [cell for cell in cells if isinstance(cell, float)]
-    all_numbers = len(numbers) + texts.null_count == len(texts)
-    if all_numbers and not all(number.is_integer() for number in numbers):
-        return texts.cast(pa.float64())
-    return texts
+    numbers = [cell if isinstance(cell, float) else None for cell in cells]
+    if all(number is None or number.is_integer() for number in numbers):
+        return texts
+    stored = pa.array(numbers, pa.float64())
+    is_pure = stored.null_count == texts.null_count
+    return pa.chunked_array([stored]) if is_pure else mixed(texts, stored)
+
+
+def _point_out_merges(sheet: CalamineSheet, batch: Batch) -> None:
+    """Say that merged cells among the data leave blanks, which the sheet does not show."""
+    merges = sheet.merged_cell_ranges or []
+    rows = np.searchsorted(batch.lines, [top + 1 for (top, _), _ in merges])
+    among_data = [
+        row
+        for row, (_, (bottom, _)) in zip(rows, merges, strict=True)
+        if row < len(batch) and batch.lines[row] <= bottom + 1
+    ]
+    if among_data:
+        warn(
+            f"{batch.place(min(among_data))} has merged cells. Only the first cell of a merged "
+            "range has the value, and the rest are missing; unmerge and fill them to keep it."
+        )
 
 
 def _open_sheet(file: InputFile, name: str | None) -> CalamineSheet:

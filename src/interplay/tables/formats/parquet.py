@@ -9,8 +9,12 @@ import pyarrow.parquet
 
 from interplay.runtime.errors import InputError, require
 from interplay.tables import limits
+from interplay.tables.arrow_types import plain_column
 from interplay.tables.batch import BATCH_CELLS, Batch, FileReader
 from interplay.tables.source.files import InputFile
+
+# pandas and Dask store a row index that has no name as one more column.
+_UNNAMED_INDEXES = ("__index_level_", "__null_dask_index__")
 
 
 class ParquetReader(FileReader):
@@ -20,8 +24,7 @@ class ParquetReader(FileReader):
         self._file = file
         with self._opened() as parquet:
             self._schema = parquet.schema_arrow
-        # pandas stores a row index that has no name as one more column.
-        self.names = [name for name in self._schema.names if not name.startswith("__index_level_")]
+        self.names = [name for name in self._schema.names if not name.startswith(_UNNAMED_INDEXES)]
         limits.check_width(len(self.names), file.name)
         require(self.names, f"{file.name} has no columns.")
         require(len(set(self.names)) == len(self.names), f"{file.name} repeats a column name.")
@@ -42,21 +45,28 @@ class ParquetReader(FileReader):
             sizes = [parquet.metadata.row_group(i).num_rows for i in range(parquet.num_row_groups)]
             starts, row_bytes = np.cumsum([1, *sizes]), self._file.size / max(1, sum(sizes))
             if not sum(sizes):
-                yield Batch.of(self._schema.empty_table().select(names), origin, np.arange(0))
+                yield Batch.of(self._plain(self._schema.empty_table(), names), origin, np.arange(0))
             for group in range(index, len(sizes), count):
                 start = starts[group]
                 size = max(1, BATCH_CELLS // max(1, len(names)))
                 for rows in parquet.iter_batches(size, [group], list(names)):
-                    cells = pa.table(rows).select(names).replace_schema_metadata()
+                    cells = self._plain(pa.table(rows), names)
                     lines = np.arange(start, start + len(rows))
                     yield Batch.of(cells, origin, lines, row_bytes * len(rows))
                     start += len(rows)
+
+    def _plain(self, cells: pa.Table, names: Sequence[str]) -> pa.Table:
+        return pa.table({n: plain_column(cells[n], self._schema.field(n)) for n in names})
 
     @contextmanager
     def _opened(self, dictionaries: Sequence[str] = ()) -> Iterator[pa.parquet.ParquetFile]:
         try:
             with pa.parquet.ParquetFile(
-                self._file.path, read_dictionary=dictionaries, pre_buffer=False, buffer_size=2**16
+                self._file.path,
+                read_dictionary=dictionaries,
+                pre_buffer=False,
+                buffer_size=2**16,
+                coerce_int96_timestamp_unit="us",  # Nanoseconds wrap around after the year 2262.
             ) as parquet:
                 yield parquet
         except (pa.ArrowException, OSError, UnicodeError) as error:

@@ -8,7 +8,7 @@ from decimal import Decimal
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from interplay.tables.parsing.markers import NUMBER_MARKERS
+from interplay.tables.parsing.markers import NULL_WORDS, NUMBER_MARKERS
 
 _PADDING = " \t\n\r\0\u00a0\u202f\u3000\u200b\ufeff"
 _TYPOGRAPHY = str.maketrans("\u2018\u2019\u201c\u201d\u2013\u2014", "''\"\"--")
@@ -21,8 +21,12 @@ def tidy(values: pa.Array) -> pa.Array:
     values = pc.utf8_trim(values, _PADDING)
     if pc.all(pc.string_is_ascii(values)).as_py() is not False:
         return values
-    texts = pc.replace_substring(values, "\u00a0", " ").to_pylist()
-    return pa.array([text and unicodedata.normalize("NFC", text) for text in texts], pa.string())
+    return pa.array([text and tidy_cell(text) for text in values.to_pylist()], pa.string())
+
+
+def tidy_cell(text: str) -> str:
+    """Do as `tidy` for one value."""
+    return unicodedata.normalize("NFC", text.strip(_PADDING).replace("\u00a0", " "))
 
 
 def categories(values: pa.Array, codes: pa.Array) -> pa.DictionaryArray:
@@ -31,6 +35,25 @@ def categories(values: pa.Array, codes: pa.Array) -> pa.DictionaryArray:
     if len(merged.dictionary) < len(values):
         codes = merged.indices.take(codes)
     return pa.DictionaryArray.from_arrays(codes.cast(pa.int32()), merged.dictionary, safe=False)
+
+
+def sorted_categories(values: pa.Array, codes: pa.Array) -> pa.DictionaryArray:
+    """Do as `categories`, with the values in order, so that the order of rows leaves no trace."""
+    dictionary = values.drop_null().unique().sort()
+    if not dictionary.equals(values):
+        codes = pc.index_in(values, dictionary).take(codes)
+    return pa.DictionaryArray.from_arrays(codes.cast(pa.int32()), dictionary, safe=False)
+
+
+def null_words(values: pa.Array) -> list[str]:
+    """List the values that may be a program's word for null. Among two-letter codes, NA is not."""
+    is_null = pc.is_in(pc.utf8_lower(values), pa.array(NULL_WORDS))
+    words: list[str] = values.filter(is_null).unique().to_pylist()
+    if "NA" in words:
+        is_code = pc.match_substring_regex(values.filter(pc.invert(is_null)), "^[A-Z]{2}$")
+        if (pc.mean(is_code.cast(pa.int8())).as_py() or 0) >= 0.5:
+            words.remove("NA")
+    return words
 
 
 def lookalikes(values: pa.Array) -> tuple[str, str] | None:
@@ -64,10 +87,14 @@ class Vocabulary:
             return column
         known = pc.is_in(column.dictionary, self._known).to_pylist()
         values = [
-            value if is_known else self._spellings.get(_value_key(value), value)
+            value if is_known else self.spelling(value)
             for value, is_known in zip(column.dictionary.to_pylist(), known, strict=True)
         ]
         return categories(pa.array(values, pa.string()), column.indices)
+
+    def spelling(self, value: str) -> str:
+        """Do as `respell` for one value that is not known."""
+        return self._spellings.get(_value_key(value), value)
 
     def near_miss(self, column: pa.DictionaryArray) -> tuple[str, str] | None:
         """Find a new value that resembles a known one, and give both."""
@@ -79,6 +106,11 @@ class Vocabulary:
             (v, known.get(_loose_key(v).lstrip("0"))) for v in new[:_MOST_COMPARED].to_pylist()
         )
         return next(((value, other) for value, other in pairs if other is not None), None)
+
+
+def has_other_spellings(value: str) -> bool:
+    """Tell whether a tidy value is a number or a Boolean, which has other spellings."""
+    return bool(_PLAIN_NUMBER.fullmatch(value)) or value.lower() in ("true", "false")
 
 
 def _value_key(value: str) -> object:

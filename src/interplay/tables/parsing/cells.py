@@ -1,5 +1,7 @@
 """One column of text, reduced to its distinct cells, and the guess at what kind of column it is."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -15,6 +17,12 @@ from interplay.tables.parsing.categories import tidy
 from interplay.tables.parsing.markers import NUMBER_MARKERS
 
 _FEW_VALUES = 10
+# A line that may be a figure, a date, a Boolean or a marker, or that has spaces around it.
+_NOT_PLAIN = re.compile(
+    rf"^(?:[^a-z\n]|(?:{dates.MONTH_NAME})\W*\d|(?:true|false|"
+    rf"{'|'.join(map(re.escape, sorted(NUMBER_MARKERS)))})$)|[ \t\r\0]$",
+    re.IGNORECASE | re.MULTILINE,
+)
 
 
 @dataclass(frozen=True)
@@ -40,14 +48,20 @@ class Cells:
         """Which values are not missing."""
         return self.values.is_valid().to_numpy(zero_copy_only=False)  # type: ignore[no-any-return]
 
-    def without(self, markers: tuple[str, ...], *, usual: bool = False) -> tuple[Self, list[str]]:
+    def without(
+        self, markers: tuple[str, ...] = (), *, usual: bool = False
+    ) -> tuple[Self, list[str]]:
         """Make these values, and the usual markers if asked, missing; list those that were met."""
         missing = pc.is_in(self.values, pa.array(["", *markers]))
         if usual:
             lowered = pc.utf8_lower(self.values)
             missing = pc.or_(missing, pc.is_in(lowered, pa.array(NUMBER_MARKERS)))
         met = [marker for marker in self.values.filter(missing).to_pylist() if marker]
-        return type(self)(pc.if_else(missing, None, self.values), self.codes), met
+        return self.dropping(missing), met
+
+    def dropping(self, marked: Booleans | pa.Array) -> Self:
+        """Make the marked values missing."""
+        return type(self)(pc.if_else(marked, None, self.values), self.codes)
 
     def first_row(self, among: Booleans) -> tuple[int, str]:
         """Give the first row that holds one of the marked values, and that value."""
@@ -63,15 +77,20 @@ def guess_kind(cells: Cells) -> Kind:
         return "boolean" if present.any() and (is_boolean == present).all() else "category"
     figures = is_figure(values)
     if _prevail(figures, cells):
-        is_code = numbers.matches(values, r"^0\d+$").any()
-        return (
-            "category" if is_code and not numbers.matches(values, r"\d[.,]\d").any() else "number"
-        )
-    if _prevail(dates.looks_like_date(values), cells):
+        return "category" if _are_codes(values) else "number"
+    if _prevail(dates.looks_like_date(values), cells) and not dates.are_seasons(values):
         reading = next(iter(dates.read_dates(values, None).values()))
         if 2 * np.count_nonzero(~np.isnat(reading)) > np.count_nonzero(present):
             return "date"
+    if _are_durations(cells):
+        return "duration"
     return "time" if _are_times(cells) else "category"
+
+
+def are_plain_words(values: Sequence[str]) -> bool:
+    """Tell quickly that no rule touches these cells: they are categories, just as they stand."""
+    text = "\n".join(values)
+    return text.isascii() and not _NOT_PLAIN.search(text)
 
 
 def is_figure(values: pa.Array) -> Booleans:
@@ -79,12 +98,33 @@ def is_figure(values: pa.Array) -> Booleans:
     return numbers.is_number(values, ".") | numbers.is_number(values, ",")
 
 
+def _are_codes(values: pa.Array) -> bool:
+    """Recognise whole numbers that a number cannot hold: with a leading zero, or beyond 64 bits."""
+    if numbers.matches(values, r"\d[.,]\d").any():
+        return False
+    try:
+        values.filter(numbers.matches(values, r"^-?\d{19,}$")).cast(pa.int64())
+    except pa.ArrowInvalid:
+        return True
+    return bool(numbers.matches(values, r"^0\d+$").any())
+
+
+def _are_durations(cells: Cells) -> bool:
+    """Ask for days and a clock, or many values: "30 days" and "60 days" may be names of plans."""
+    in_days = dates.looks_like_duration(cells.values)
+    if not _prevail(in_days, cells):
+        return False
+    return bool(np.count_nonzero(in_days) > _FEW_VALUES or numbers.matches(cells.values, ":").any())
+
+
 def _are_times(cells: Cells) -> bool:
     """Ask much of times of day, since scores, ratios and durations are written alike."""
-    n_values = np.count_nonzero(cells.present)
-    if n_values <= _FEW_VALUES or np.count_nonzero(dates.looks_like_time(cells.values)) < n_values:
+    shaped = dates.looks_like_time(cells.values)
+    if np.count_nonzero(shaped) <= _FEW_VALUES or not _prevail(shaped, cells):
         return False
-    return not np.isnat(dates.read_times(cells.values)[cells.present]).any()
+    if (numbers.matches(cells.values, r"^\d+:\d") & ~shaped).any():
+        return False
+    return not np.isnat(dates.read_times(cells.values)[shaped]).any()
 
 
 def _prevail(fitting: Booleans, cells: Cells) -> bool:

@@ -3,7 +3,6 @@
 import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache, partial
 from itertools import chain
 
 import pyarrow as pa
@@ -12,12 +11,13 @@ from interplay.runtime.errors import listing, warn
 from interplay.runtime.threads import run_tasks
 from interplay.tables.batch import Batch
 from interplay.tables.options import Kind, ReadOptions
-from interplay.tables.parsing import dates, numbers
+from interplay.tables.parsing import dates
 from interplay.tables.parsing.categories import Vocabulary, lookalikes, possible_markers
-from interplay.tables.parsing.columns import ColumnReading, ColumnType
+from interplay.tables.parsing.column_type import ColumnType
+from interplay.tables.parsing.columns import ColumnReading
+from interplay.tables.parsing.evidence import Evidence
 from interplay.tables.parsing.markers import CATEGORY_MARKERS
 
-_PROBED_ROWS = 2000
 _ROWS_WORTH_THREADS = 20_000
 
 
@@ -52,8 +52,11 @@ class Converter:
         self._vocabularies = {name: Vocabulary(values) for name, values in (known or {}).items()}
         self._markers_met: dict[str, None] = {}
         self._near_misses: set[str] = set()
+        self._settled = set(self._precedents)
         for name, precedent in self._precedents.items():
-            self.declare(name, precedent.kind)
+            self.types[name] = replace(
+                self._open_type, kind=precedent.kind, markers=precedent.markers
+            )
         for name, kind in options.types.items():
             self.declare(name, kind)
 
@@ -65,25 +68,26 @@ class Converter:
         """Type the named columns of a batch, or all of them."""
         names = batch.cells.column_names if names is None else names
         new = {n for n in names if n not in self.types and batch.cells[n].type == pa.string()}
-        file_decimal = cache(partial(self._file_decimal, batch))
+        evidence = Evidence(batch.cells, self.types, self._separator)
         readings = [
             ColumnReading(
                 name,
                 batch,
-                self.types.get(name, self._open_type),
-                self.missing,
-                self._precedents.get(name, ColumnType()),
-                self._separator,
-                file_decimal,
+                type=self.types.get(name, self._open_type),
+                precedent=self._precedents.get(name, ColumnType()),
+                evidence=evidence,
+                missing=self.missing,
+                settles=name not in self._settled,
             )
             for name in names
         ]
+        self._settled.update(names)
         threads = pa.cpu_count() if len(batch) >= _ROWS_WORTH_THREADS else 1
         columns = dict(zip(names, run_tasks(ColumnReading.read, readings, threads), strict=True))
         for reading in readings:
             self.types[reading.name] = reading.type
             self._markers_met |= dict.fromkeys(reading.markers_met)
-        _warn_of_first([remark for reading in readings for remark in reading.remarks])
+        warn_of_first([remark for reading in readings for remark in reading.remarks])
         worded = [name for name in names if self.types[name].kind == "category"]
         values = {name: columns[name].dictionary for name in worded if name in new}
         in_force = CATEGORY_MARKERS if self.missing is None else self.missing
@@ -91,7 +95,10 @@ class Converter:
         for name in worded:
             if name in self._vocabularies:
                 columns[name] = self._respell(name, columns[name])
-        return pa.table(columns)
+        fields = [
+            pa.field(n, c.type, metadata=self.types[n].metadata()) for n, c in columns.items()
+        ]
+        return pa.table(list(columns.values()), schema=pa.schema(fields))
 
     def describe(self) -> list[str]:
         """List the conventions that the cells turned out to follow."""
@@ -102,15 +109,6 @@ class Converter:
         if self._markers_met:
             found.append(f"missing values written {listing(map(repr, self._markers_met))}")
         return list(dict.fromkeys(found))
-
-    def _file_decimal(self, batch: Batch) -> str | None:
-        """Give the decimal mark that the columns agree on, or that the separator implies."""
-        texts = [column for column in batch.cells.columns if column.type == pa.string()]
-        proven = {numbers.proven_decimal(c[:_PROBED_ROWS].combine_chunks()) for c in texts}
-        proven |= {each.decimal for each in self.types.values()}
-        if len(marks := proven - {None}) == 1:
-            return marks.pop()
-        return "." if self._separator == "," else None
 
     def _respell(self, name: str, column: pa.DictionaryArray) -> pa.DictionaryArray:
         column = self._vocabularies[name].respell(column)
@@ -137,7 +135,8 @@ def _point_out(values: Mapping[str, pa.Array], in_use: Sequence[str]) -> None:
         warn(f"Kept apart, though alike but for letter case or punctuation: {places}.")
 
 
-def _warn_of_first(remarks: Sequence[str], limit: int = 3) -> None:
+def warn_of_first(remarks: Sequence[str], limit: int = 3) -> None:
+    """Pass on the remarks on a few columns, and count the rest."""
     for remark in remarks[:limit]:
         warn(remark)
     if len(remarks) > limit:

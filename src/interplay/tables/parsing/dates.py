@@ -1,10 +1,10 @@
-"""Dates and times as people write them. A time with a zone is moved to UTC."""
+"""Dates, times and durations as people write them. A time with a zone is moved to UTC."""
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from interplay.runtime.arrays import Array, Booleans, Integers
+from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.tables.parsing.numbers import matches
 
 TIMESTAMP, TIME = pa.timestamp("us"), pa.time64("us")
@@ -12,29 +12,57 @@ ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NAMES = [*_MONTHS.split(), *(month[:3] for month in _MONTHS.split())]
-_NAME = "|".join(_MONTH_NAMES)
+MONTH_NAME = "|".join(_MONTH_NAMES)
 _TIME = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]m)? ?"
     r"(?:z|utc|(?P<zone_sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
-_PARTS = rf"^(?P<a>\d{{1,4}}|{_NAME})[-/. ]+(?P<b>\d\d?|{_NAME})[-/., ]+(?P<c>\d{{1,4}}){_TIME}$"
+_PARTS = (
+    rf"^(?P<a>\d{{1,4}}|{MONTH_NAME})[-/. ]+(?P<b>\d\d?|{MONTH_NAME})[-/., ]+(?P<c>\d{{1,4}})"
+    rf"{_TIME}$"
+)
 # Stricter than the parts above, so that a version such as 1.2.10 is not taken for a date.
 _SHAPES = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?[-/.]\d\d?[-/.]\d{4}",
     r"\d\d?/\d\d?/\d\d",
     r"\d\d[-.]\d\d[-.]\d\d",
-    rf"(?:\d{{4}}|\d\d?)[-/. ]+(?:{_NAME})[-/., ]+(?:\d{{4}}|\d\d?)",
-    rf"(?:{_NAME})[-/. ]+\d\d?[-/., ]+(?:\d{{4}}|\d\d)",
+    rf"(?:\d{{4}}|\d\d?)[-/. ]+(?:{MONTH_NAME})[-/., ]+(?:\d{{4}}|\d\d?)",
+    rf"(?:{MONTH_NAME})[-/. ]+\d\d?[-/., ]+(?:\d{{4}}|\d\d)",
 )
+_YEAR = r"(?:1[89]|2[01])\d\d"  # Without a day, other numbers are likelier to be codes.
+# Shorter forms, and how each is spelled out as one of the above. A month stands for its first day.
+_SHORT_FORMS = {
+    rf"({_YEAR})[-/](\d\d|{MONTH_NAME})": r"\1-\2-01",
+    rf"(\d\d?)[-/]({_YEAR})": r"\2-\1-01",
+    rf"({MONTH_NAME})(?:[-/.,' ]*(\d{{4}})|[-/'](\d\d))": r"\1 1 \2\3",
+    rf"(\d\d?)({MONTH_NAME})(\d{{4}}|\d\d)(?:[: ](\d\d?:[\d:.]+))?": r"\1 \2 \3 \4",
+}
+_DAYS = r"(?P<days>-?\d{1,7}) days?"
+_ELAPSED = r"(?P<hours>\d{1,7}):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?)"
 _CLOCK = r"(?i)^(?:\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|(?:0?\d|1[0-2]):\d\d(?::\d\d)? ?[ap]m)$"
 _CENTURY_PIVOT = 69  # As in POSIX: 69 is 1969, and 68 is 2068.
 
 
 def looks_like_date(cells: pa.Array) -> Booleans:
     """Tell which cells have the shape of a date."""
-    return matches(cells, f"(?i)^(?:{'|'.join(_SHAPES)}){_TIME}$")
+    return matches(cells, f"(?i)^(?:(?:{'|'.join(_SHAPES)}){_TIME}|{'|'.join(_SHORT_FORMS)})$")
+
+
+def are_seasons(cells: pa.Array) -> bool:
+    """Tell whether cells such as 2008-09 and 2009-10 each span two years, and so are not months."""
+    spans = pc.extract_regex(cells, r"^\d\d(?P<start>\d\d)[-/](?P<end>\d\d)$").drop_null()
+    if not len(spans):
+        return False
+    start, end = map(_integers, spans.flatten())
+    return bool(((start + 1) % 100 == end).all())
+
+
+def may_lack_year(cells: pa.Array) -> Booleans:
+    """Mark cells such as Jan-08, unless another, such as Jan-99, shows that they end in years."""
+    short = matches(cells, rf"(?i)^(?:{MONTH_NAME})[-/]\d\d$")
+    return short & ~(short & matches(cells, r"(00|3[2-9]|[4-9]\d)$")).any()
 
 
 def iso_dates(cells: pa.ChunkedArray) -> pa.ChunkedArray | None:
@@ -52,7 +80,8 @@ def read_dates(cells: pa.Array, order: str | None) -> dict[str, Array]:
     Gives datetime64 arrays, with NaT where a cell is no date. Orders that agree are given once.
     A year of four digits or a month's name fixes the order of its own cell.
     """
-    parts = pc.extract_regex(pc.utf8_lower(cells), _PARTS)
+    cells = _spelled_out(pc.utf8_lower(cells))
+    parts = pc.extract_regex(cells, _PARTS)
     fields = dict(zip(parts.type.names, parts.flatten(), strict=True))
     shaped, times = looks_like_date(cells), _time_of_day(fields)
     orders = [order] if order else ["dmy", "mdy"]
@@ -73,6 +102,7 @@ def read_dates(cells: pa.Array, order: str | None) -> dict[str, Array]:
 
 def read_times(cells: pa.Array) -> Array:
     """Read times of day as timedelta64 since midnight, with NaT where a cell is none."""
+    cells = pc.replace_substring_regex(cells, "^0 days,? ", "")
     parts = pc.extract_regex(
         pc.binary_join_element_wise("t", pc.utf8_lower(cells), ""), f"^{_TIME}$"
     )
@@ -86,9 +116,31 @@ def looks_like_time(cells: pa.Array) -> Booleans:
     return matches(cells, _CLOCK)
 
 
+def looks_like_duration(cells: pa.Array) -> Booleans:
+    """Tell which cells are durations as Python and pandas write them, with their days."""
+    return matches(cells, rf"^{_DAYS}(?:,? \+?{_ELAPSED})?$")
+
+
+def read_durations(cells: pa.Array) -> Floats:
+    """Read ``1 day, 2:00:00`` or ``26:00:00`` as seconds, with NaN where a cell is no duration."""
+    parts = pc.extract_regex(cells, rf"^(?:{_DAYS})?(?:(?:^|,? \+?){_ELAPSED})?$")
+    days, hours, minutes, seconds = (
+        pc.utf8_lpad(part, 1, "0").cast(pa.float64()).to_numpy(False) for part in parts.flatten()
+    )
+    return np.asarray(((days * 24 + hours) * 60 + minutes) * 60 + seconds)
+
+
 def depends_on_order(cells: pa.Array) -> bool:
     """Tell whether any cell needs an order to be read."""
     return bool(matches(cells, r"^\d\d?[-/.]\d\d?[-/.]\d").any())
+
+
+def _spelled_out(cells: pa.Array) -> pa.Array:
+    if not matches(cells, f"^(?:{'|'.join(_SHORT_FORMS)})$").any():
+        return cells
+    for form, in_full in _SHORT_FORMS.items():
+        cells = pc.replace_substring_regex(cells, f"^{form}$", in_full)
+    return pc.utf8_rtrim(cells, " ")
 
 
 def _days(fields: dict[str, pa.Array], order: str) -> Array:

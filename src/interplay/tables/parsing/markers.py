@@ -12,3 +12,7 @@ NUMBER_MARKERS = frozenset(
     | {".", "..", "-", "--", "\u2013", "\u2014", "0000-00-00", "0000-00-00 00:00:00"}
     | {marker.lower() for marker in CATEGORY_MARKERS}
 )
+
+# Those that programs write for a null. One that stands among a table's numbers is missing among
+# its words too. The rest, such as "none" and "-", are also things that people mean.
+NULL_WORDS = frozenset({"na", "n/a", "n.a.", "<na>", "nan", "nat", "null", "(null)"})

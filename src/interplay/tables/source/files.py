@@ -36,6 +36,13 @@ _UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "bzip2": bz2.open, "xz": lzma.o
 _WORKBOOK_MEMBERS = {"xl/workbook.xml", "xl/workbook.bin", "content.xml"}
 _TABLE_NAME = re.compile(r".*\.(csv|tsv|data|arff|xlsx?|ods)(\.(gz|bz2|xz|zip))?", re.IGNORECASE)
 _PARQUET_SUFFIXES = (".parquet", ".parq", ".pq")
+# Formats whose folders keep deleted rows in old Parquet files, by the entry that gives each away.
+_LOGGED_TABLES = {
+    "_delta_log": "Delta Lake",
+    ".hoodie": "Hudi",
+    "metadata/*.metadata.json": "Iceberg",
+}
+_ADDRESS = re.compile(r"[a-z][a-z0-9+.-]+:/", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -58,6 +65,11 @@ class InputFile:
         start = self._start()
         return next((name for magic, name in _PACKINGS.items() if re.match(magic, start)), None)
 
+    @property
+    def is_parquet(self) -> bool:
+        """Whether the file starts as Parquet does."""
+        return self._start().startswith(b"PAR1\x15")
+
     def absolute(self) -> "InputFile":
         """Give the file as a process in another working folder can find it."""
         return replace(self, path=self.path.absolute())
@@ -65,7 +77,8 @@ class InputFile:
     def binary_format(self) -> str | None:
         """Recognise "parquet" and "excel"; anything else is taken for text."""
         start = self._start()
-        if start.startswith(b"PAR1\x15"):
+        require(not start.startswith(b"%PDF-"), f"{self.name} is not text but PDF. Export as CSV.")
+        if self.is_parquet:
             return "parquet"
         if start.startswith(b"\xd0\xcf\x11\xe0"):
             return "excel"
@@ -126,24 +139,59 @@ def find_files(location: str | os.PathLike[str], stack: ExitStack) -> list[Input
     if path.is_file():
         return [InputFile(path, text)]
     if text and path.is_dir():
-        return _folder(path)
+        return _unless_logged(_folder(path))
     if text and path.exists():
         with path.open("rb") as pipe:
             return [_spool(pipe, text, stack)]
-    matches = sorted(map(Path, glob.glob(str(path), recursive=True)))  # noqa: PTH207
-    files = [InputFile(match, str(match), _partition(match)) for match in matches]
-    files = [file for file in files if file.path.is_file() and file.path.name[0] not in "._"]
+    require(
+        not _ADDRESS.match(text),
+        f"{text} is an address, and only local files are read. Download it, or read it with "
+        "pandas, Polars or Dask and pass the frame.",
+    )
+    files = _matches(path)
     require(files, f"There is no file {text!r}.")
-    return files
+    return _unless_logged(files)
+
+
+def _matches(pattern: Path) -> list[InputFile]:
+    """Expand a glob. A hidden folder counts only if the pattern spells it out."""
+    paths = sorted(map(Path, glob.glob(str(pattern), recursive=True)))  # noqa: PTH207
+    return [
+        InputFile(path, str(path), _partition(path))
+        for path in paths
+        if path.is_file() and not _is_hidden(Path(*set(path.parts) - set(pattern.parent.parts)))
+    ]
 
 
 def _folder(folder: Path) -> list[InputFile]:
-    paths = [p for p in sorted(folder.rglob("*")) if not _is_hidden(p.relative_to(folder))]
-    paths = [path for path in paths if path.is_file()]
-    tables = [path for path in paths if path.suffix.lower() in _PARQUET_SUFFIXES]
-    tables = tables or [path for path in paths if _TABLE_NAME.fullmatch(path.name)]
+    """List the Parquet files, which Hive writes with no suffix, or else the other tables."""
+    files = [
+        InputFile(path, str(path), _partition(path.relative_to(folder)))
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and not _is_hidden(path.relative_to(folder))
+    ]
+    tables = [
+        file
+        for file in files
+        if file.path.suffix.lower() in _PARQUET_SUFFIXES
+        or (not file.path.suffix and file.is_parquet)
+    ]
+    tables = tables or [file for file in files if _TABLE_NAME.fullmatch(file.path.name)]
     require(tables, f"The folder {folder} holds no Parquet, CSV, TSV, ARFF or Excel file.")
-    return [InputFile(path, str(path), _partition(path.relative_to(folder))) for path in tables]
+    return tables
+
+
+def _unless_logged(files: list[InputFile]) -> list[InputFile]:
+    """Refuse files of which only a table's log can say whether they still count."""
+    parquet = (file.path.absolute() for file in files if file.is_parquet)
+    for folder in sorted({folder for path in parquet for folder in path.parents}):
+        for entry, kind in _LOGGED_TABLES.items():
+            require(
+                not glob.glob(entry, root_dir=folder),  # noqa: PTH207
+                f"{folder} is a {kind} table (it has {entry}), whose files may hold removed rows. "
+                f"Read it with a {kind} library and pass the frame, or export it as Parquet.",
+            )
+    return files
 
 
 def _is_hidden(path: Path) -> bool:

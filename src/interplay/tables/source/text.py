@@ -10,19 +10,17 @@ import numpy as np
 import pyarrow as pa
 
 from interplay.runtime.budgets import format_size
-from interplay.runtime.errors import InputError, require
+from interplay.runtime.errors import InputError, require, warn
 from interplay.tables import limits
 from interplay.tables.source.files import InputFile
 
 BLOCK_BYTES = 8 * 2**20
-_MARKS = {  # UTF-32 comes first, because its mark starts with UTF-16's.
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_LEGACY = "cp1252"
+# Left to choose among all code pages, a detector garbles most small Western samples.
+_ENCODINGS = ["ascii", "cp1252", "utf-8", "utf-8-sig"]
+_ENCODINGS += [f"utf-{bits}{order}" for bits in (16, 32) for order in ("", "-le", "-be")]
+_NAMES = {None: "UTF-8", "utf-8-sig": "UTF-8", "cp1252": "Windows-1252"}
+_ACCENTED_CELL = re.compile(r'[^,;|"\t\r\n]{0,30}[^\0-\x7f][^,;|"\t\r\n]{0,30}')
+_DOS_END = b"\x1a"  # DOS tools end a file with Ctrl-Z.
 
 
 @dataclass(frozen=True)
@@ -67,6 +65,13 @@ class Block:
         rest = self.data.split(b"\n", skipped)[-1]
         return Block(rest, self.first_line + skipped, self.line_count - skipped, self.file_bytes)
 
+    def before_line(self, line: int | None) -> "Block":
+        """Drop this line and those after it."""
+        if line is None or line >= self.end_line:
+            return self
+        kept = len(self.data) - len(self.from_line(line).data)
+        return Block.of(self.data[:kept], self.first_line, self.file_bytes)
+
 
 class TextFile:
     """Decodes a file. While only ASCII has been met, `encoding` stays None."""
@@ -74,12 +79,7 @@ class TextFile:
     def __init__(self, file: InputFile, encoding: str | None) -> None:
         self.name = file.name
         self._file = file
-        start, _ = next(file.chunks(4096), (b"", 0))
-        self.encoding = codecs.lookup(encoding).name if encoding else _declared_encoding(start)
-        require(
-            self.encoding or not _is_binary(start),
-            f"{self.name} is not text, Parquet or Excel. Export the table in one of those forms.",
-        )
+        self.encoding = codecs.lookup(encoding).name if encoding else None
 
     @cached_property
     def head(self) -> Block:
@@ -91,9 +91,14 @@ class TextFile:
 
     def describe(self) -> list[str]:
         """Name the compression and the encoding."""
-        encoding = "Windows-1252" if self.encoding == _LEGACY else self.encoding or "utf-8"
+        encoding = _NAMES.get(self.encoding, str(self.encoding))
         encoding = encoding.upper() if encoding.startswith("utf") else encoding
         return [part for part in (self._file.packing, encoding) if part]
+
+    def end_line(self) -> int:
+        """Give the number of the line after the last that is not blank. This reads the file."""
+        filled = ((block, block.data.rstrip()) for block in self.blocks())
+        return max((b.first_line + data.count(b"\n") + 1 for b, data in filled if data), default=1)
 
     def blocks(self) -> Iterator[Block]:
         """Read from the top."""
@@ -104,12 +109,12 @@ class TextFile:
                     data = data.removeprefix(codecs.BOM_UTF8)
                 if b"\r" in data:
                     data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-                block = Block.of(self._to_utf8(data), line, position - done)
+                block = Block.of(data, line, position - done)
                 yield block
                 line, done = block.end_line, position
         except UnicodeError as error:
             if isinstance(error, UnicodeDecodeError):
-                line += error.object[: error.start].count(b"\n")
+                line += len(re.findall(rb"\r\n?|\n", error.object[: error.start]))
             raise InputError(
                 f"{self.name}, line {line}, is not {self.describe()[-1]} text. "
                 "Name the encoding with --encoding, or save the file as UTF-8."
@@ -132,56 +137,44 @@ class TextFile:
                 yield b"".join((rest, memoryview(chunk)[:cut])), position
                 rest = b""
             rest += chunk[cut:]
-        if rest := rest.rstrip(b"\x1a"):  # DOS tools end a file with Ctrl-Z.
+        if rest := rest.rstrip(_DOS_END):
             yield rest + b"\n", position
 
     def _chunks(self) -> Iterator[tuple[bytes, int]]:
-        """Give bytes in which line ends can be found: other encodings are recoded first."""
-        chunks = self._file.chunks(BLOCK_BYTES)
-        if self.encoding is None or self.encoding in ("utf-8", _LEGACY):
-            yield from chunks
-            return
-        decoder = codecs.getincrementaldecoder(self.encoding)()
-        for chunk, position in chunks:
-            yield decoder.decode(chunk).encode(), position
-        yield decoder.decode(b"", final=True).encode(), self._file.size
-
-    def _to_utf8(self, data: bytes) -> bytes:
-        if data.isascii():
-            return data
-        self.encoding = self.encoding or _guess_encoding(data)
-        if self.encoding == _LEGACY:
-            return data.decode(_LEGACY).encode()
-        data.decode()  # Only to check it.
-        return data
+        """Recode to UTF-8. Plain ASCII says nothing of the encoding, and needs no recoding."""
+        decoder = None
+        for chunk, position in self._file.chunks(BLOCK_BYTES):
+            if self.encoding is None and (not chunk.isascii() or b"\0" in chunk):
+                self.encoding = _detect_encoding(chunk.rstrip(_DOS_END), self.name)
+            if self.encoding is not None:
+                decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
+                chunk = decoder.decode(chunk).encode()
+            yield chunk, position
+        if decoder is not None:
+            yield decoder.decode(b"", final=True).encode(), self._file.size
 
 
-def _declared_encoding(start: bytes) -> str | None:
-    """Go by a byte-order mark, or by the zero bytes that UTF-16 puts beside ASCII."""
-    for mark, encoding in _MARKS.items():
-        if start.startswith(mark):
-            return encoding
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if max(even, odd) > len(start) / 4 and min(even, odd) <= len(start) / 100:
-        return "utf-16-be" if even > odd else "utf-16-le"
-    return None
+def _detect_encoding(data: bytes, file: str) -> str | None:
+    """Name the encoding, or None for ASCII. A code page may be the wrong one, so it is shown."""
+    import chardet  # Slow to import, and most files never come here.
+
+    encoding = chardet.detect(
+        data, include_encodings=_ENCODINGS, max_bytes=len(data), compat_names=False
+    )["encoding"]
+    require(
+        encoding,
+        f"{file} is not text, Parquet or Excel. Export the table in one of those forms, or, if it "
+        "is text, pass --encoding.",
+    )
+    if encoding == "cp1252" and (cell := _first_accented_cell(data.decode(encoding, "replace"))):
+        warn(
+            f"{file} is not Unicode, and is read as Windows-1252, which gives {cell!r}. "
+            "If that is garbled, pass --encoding, such as cp1250 or cp1254."
+        )
+    return None if encoding == "ascii" else encoding
 
 
-def _is_binary(start: bytes) -> bool:
-    controls = len(re.findall(rb"[\x02-\x08\x0e-\x19]", start))
-    return start.startswith((b"%PDF", b"\0")) or controls > 4 + len(start) / 50
-
-
-def _guess_encoding(data: bytes) -> str:
-    """Choose Windows-1252 only for what looks like Western text and not like broken UTF-8."""
-    try:
-        data.decode()
-    except UnicodeDecodeError:
-        runs = re.findall(rb"[\x80-\xff]+", data)
-        high = sum(map(len, runs))
-        # Western accents stand alone or in pairs; other scripts fill whole words with high bytes.
-        in_words = sum(len(run) for run in runs if len(run) > 2)
-        in_utf8 = sum(len(run.decode(errors="ignore").encode()) for run in runs)
-        if in_words < high / 2 and in_utf8 < high / 10:
-            return _LEGACY
-    return "utf-8"
+def _first_accented_cell(text: str) -> str | None:
+    accent = re.search(r"[^\0-\x7f]", text)
+    cell = accent and _ACCENTED_CELL.search(text, max(0, accent.start() - 30))
+    return cell[0].strip() if cell else None
