@@ -94,3 +94,8 @@ def test_the_interaction_is_found(example):
     out = example("find_interaction.py")
     assert "gene7 XOR gene19 XOR gene33 XOR gene52  (p = 0.01)" in out
     assert "proven best" in out
+
+
+def test_a_black_box_is_explained(example):
+    total, change = map(float, re.findall(r"[+-][\d.]+", example("explain_black_box.py"))[-2:])
+    assert total == pytest.approx(change, rel=0.05)

@@ -23,6 +23,7 @@ _HOMES = {
     "inverse_walsh_transform": "spectral.walsh",
     "load": "storage.model_file",
     "read_table": "tables.reader",
+    "recover_spectrum": "spectral.queries.recovery",
     "save": "storage.model_file",
     "walsh_transform": "spectral.walsh",
 }
@@ -39,6 +40,7 @@ if TYPE_CHECKING:
     from interplay.runtime.errors import InterplayWarning as InterplayWarning
     from interplay.spectral.estimators import SpectralClassifier as SpectralClassifier
     from interplay.spectral.estimators import SpectralRegressor as SpectralRegressor
+    from interplay.spectral.queries.recovery import recover_spectrum as recover_spectrum
     from interplay.spectral.search.coefficients import find_coefficients as find_coefficients
     from interplay.spectral.walsh import inverse_walsh_transform as inverse_walsh_transform
     from interplay.spectral.walsh import walsh_transform as walsh_transform

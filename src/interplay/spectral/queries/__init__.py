@@ -1,0 +1,1 @@
+"""Recover the large XOR coefficients of a function by asking it questions."""
