@@ -3,7 +3,11 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from interplay.storage.old_homes import reopen_old_homes as _reopen_old_homes
+
 __version__ = "0.1.0"
+
+_reopen_old_homes()
 
 # Names load on first use, so that `import interplay` costs neither scikit-learn nor Numba.
 _HOMES = {

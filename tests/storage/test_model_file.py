@@ -77,7 +77,12 @@ def test_what_cannot_be_saved_is_refused_and_the_old_file_stays(saved):
 @pytest.mark.parametrize(
     ("old", "new", "message"),
     [
-        (b'"version": 1', b'"version": 2', "format version 2.*Upgrade"),
+        (b'"version": 2', b'"version": 99', "format version 99.*Upgrade interplay"),
+        (b'"name": "word"', b'"name": "word", "hue": 1', "has 'hue'.*Upgrade interplay"),
+        (b'"n_jobs"', b'"n_cores"', "has 'n_cores'.*Upgrade interplay"),
+        (b'"state": {', b'"state": {"more_": 1, ', "has 'more_'.*Upgrade interplay"),
+        (b'"record": "tally"', b'"record": "ledger"', "holds a 'ledger'.*Upgrade interplay"),
+        (b'"name": "word", ', b"", "damaged"),
         (b'"interplay-model"', b'"other"', "not an interplay model"),
         (b'"estimator": "ande"', b'"estimator": "os.system"', "holds a 'os.system'"),
         (b'"name": "word"', b'"name": 5', "name is of the wrong type"),

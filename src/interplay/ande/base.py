@@ -3,30 +3,48 @@
 from dataclasses import replace
 from typing import Any, ClassVar, Self
 
+import numpy as np
+from sklearn.base import clone
+
 from interplay.ande.counts.layout import Demand
 from interplay.ande.counts.moments import read_numbers
 from interplay.ande.counts.structure import Structure
 from interplay.ande.counts.tally import Tally, demand_of
+from interplay.ande.parts import CountsPart
 from interplay.ande.scoring.estimates import Smoothing
-from interplay.ande.scoring.scorer import Scorer
 from interplay.base.estimator import TableClassifier, atomic
-from interplay.encoding.frame import Frame
+from interplay.base.predictor import Predictor
+from interplay.base.protocols import Counter
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema, read_binning
 from interplay.encoding.targets import Examples, as_classes, class_codes, merge_classes, read_target
-from interplay.runtime.arrays import Floats, TableLike, VectorLike
+from interplay.runtime.arrays import TableLike, VectorLike
 from interplay.runtime.budgets import parse_size
 from interplay.runtime.errors import InputError, check_choice, check_number, listing, require, warn
 
 
 class CountingClassifier(TableClassifier):
-    """Base of the classifiers whose whole state is a `Tally`.
+    """Base of the classifiers whose predictor has one part, which holds a `Tally`.
 
-    A subclass chooses the structure. `_cache` holds what it derives from the counts.
+    A subclass chooses the structure and the kind of part.
     """
 
-    _stored: ClassVar[tuple[str, ...]] = ("_tally",)
-    _tally: Tally
+    _stored: ClassVar[tuple[str, ...]] = ("predictor_",)
+    _part_type: ClassVar[type[CountsPart]]
+
+    @property
+    def predictor_(self) -> Predictor:
+        """The counts under the present settings for scoring, which may change after `fit`."""
+        part, scoring = self._part, self._scoring()
+        if any(getattr(part, name) != value for name, value in scoring.items()):
+            self._check_settings()
+            self._put(replace(part, **scoring))
+        predictor: Predictor = vars(self)["predictor_"]
+        return predictor
+
+    @predictor_.setter
+    def predictor_(self, predictor: Predictor) -> None:
+        self.__dict__["predictor_"] = predictor
 
     @property
     def schema_(self) -> Schema:  # type: ignore[override]
@@ -92,6 +110,16 @@ class CountingClassifier(TableClassifier):
         )
         return self._change(self._tally.plus(other._tally, self._budget))
 
+    def make_counter(self) -> Self:
+        """Give an unfitted model that counts as this one did."""
+        counter: Self = clone(self).set_params(schema=self.schema_)
+        return counter
+
+    def adopt_counts(self, counter: Counter) -> None:
+        """Take the counts of a whole table. What was fitted on its sample's rows stays."""
+        assert isinstance(counter, CountingClassifier)
+        self._put(replace(self._part, tally=counter._tally))
+
     def _start(self, examples: Examples, classes: tuple[Any, ...]) -> Self:
         self._check_settings()
         examples.labels()
@@ -100,9 +128,10 @@ class CountingClassifier(TableClassifier):
         rows = self._encode_examples(examples, schema, self.numeric == "gaussian")
         demand = demand_of(rows, schema, self._budget)
         schema, structure = self._choose_structure(schema, rows, demand)
-        self._tally = Tally.of(rows, schema, structure, demand, self._threads)
-        self._cache: dict[object, Any] = {}
-        self._fit_on_rows(rows)
+        tally = Tally.of(rows, schema, structure, demand, self._threads)
+        part = self._fit_on_rows(self._part_type(tally, **self._scoring()), rows)
+        intercept = np.zeros(len(schema.classes))
+        self.predictor_ = Predictor(schema, "softmax", intercept, {"counts": part}, tally.shares())
         return self
 
     def _choose_structure(
@@ -110,19 +139,38 @@ class CountingClassifier(TableClassifier):
     ) -> tuple[Schema, Structure]:
         raise NotImplementedError
 
-    def _scorer(self) -> Scorer:
-        """Give the scorer for the present counts and settings, which may change after `fit`."""
+    def _scoring(self) -> dict[str, Any]:
+        """Give the fields of the part that the settings decide."""
         raise NotImplementedError
 
-    def _log_scores(self, rows: Rows) -> Floats:
-        """Give (rows, classes) log-probabilities, each row up to a constant."""
-        return self._scorer().log_scores(rows, self._threads)
+    def _fit_on_rows(self, part: Any, rows: Rows) -> CountsPart:
+        """Add to the part whatever needs the rows themselves and not just their counts."""
+        fitted: CountsPart = part
+        return fitted
 
-    def _fit_on_rows(self, rows: Rows) -> None:
-        """Learn whatever needs the rows themselves and not just their counts."""
+    @property
+    def _part(self) -> Any:
+        """The part as it was last stored."""
+        self._check_fitted()
+        return vars(self)["predictor_"].parts["counts"]
+
+    @property
+    def _tally(self) -> Tally:
+        tally: Tally = self._part.tally
+        return tally
+
+    def _put(self, part: CountsPart) -> None:
+        tally = part.tally
+        self.predictor_ = replace(
+            vars(self)["predictor_"],
+            schema=tally.schema,
+            intercept=np.zeros(len(tally.schema.classes)),
+            parts={"counts": part},
+            shares=tally.shares(),
+        )
 
     def _change(self, tally: Tally) -> Self:
-        self._tally, self._cache = tally, {}
+        self._put(replace(self._part, tally=tally))
         return self
 
     def _check_settings(self) -> None:
@@ -137,17 +185,15 @@ class CountingClassifier(TableClassifier):
     def _budget(self) -> int:
         return parse_size(self.max_memory)
 
-    def _encode(self, frame: Frame, schema: Schema, is_gaussian: bool) -> Rows:
-        numbers = read_numbers(frame, schema) if is_gaussian else None
-        return Rows(schema.encode(frame, self._threads), numbers=numbers)
-
     def _encode_examples(self, examples: Examples, schema: Schema, is_gaussian: bool) -> Rows:
         classes = class_codes(examples.labels(), schema.classes)
-        rows = self._encode(examples.frame, schema, is_gaussian)
-        return replace(rows, classes=classes, weights=examples.weights)
+        numbers = read_numbers(examples.frame, schema) if is_gaussian else None
+        codes = schema.encode(examples.frame, self._threads)
+        return Rows(codes, classes, examples.weights, numbers)
 
     def _read_rows(self, X: TableLike) -> Rows:
-        return self._encode(self._read_frame(X), self.schema_, self._tally.moments is not None)
+        frame = self._read_frame(X)
+        return self.predictor_.read(frame, self._threads)
 
     def _read_counted(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Rows:
         """Read rows that should have been in training, so can hold no unknown category."""
@@ -161,16 +207,11 @@ class CountingClassifier(TableClassifier):
         return self._encode_examples(examples, self.schema_, self._tally.moments is not None)
 
     def _check_state(self) -> None:
-        require(isinstance(self._tally, Tally), "The model has no counts.")
+        require(type(self._part) is self._part_type, "The model has no counts.")
         self._check_settings()
-        self._cache = {}
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_tally" in vars(self)
-
-    def __getstate__(self) -> dict[str, Any]:
-        state = dict(super().__getstate__())
-        return state | {"_cache": {}} if "_cache" in state else state
+        return "predictor_" in vars(self)
 
 
 def _with_classes(schema: Schema, classes: tuple[Any, ...]) -> Schema:

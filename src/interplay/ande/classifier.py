@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.utils import check_random_state
@@ -12,13 +12,11 @@ from interplay.ande.base import CountingClassifier
 from interplay.ande.counts.layout import Demand
 from interplay.ande.counts.structure import MAX_ORDER, Structure
 from interplay.ande.counts.tally import Tally
-from interplay.ande.extensions.information import SetInformation, rank_columns, rank_sets
+from interplay.ande.extensions.information import rank_columns, rank_sets
 from interplay.ande.extensions.maplmg import fit_log_weights
-from interplay.ande.extensions.selection import Selection, select_columns
-from interplay.ande.scoring.estimates import Estimates
-from interplay.ande.scoring.gaussian import GaussianChildren
-from interplay.ande.scoring.scorer import Scorer, Weigher, probabilities
-from interplay.ande.scoring.subsumption import Subsumptions
+from interplay.ande.extensions.selection import select_columns
+from interplay.ande.parts import Averaged
+from interplay.ande.scoring.scorer import Scorer, probabilities
 from interplay.encoding.inference import Categorical
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
@@ -95,7 +93,7 @@ class AnDEClassifier(CountingClassifier):
     array(['go', 'ski', 'stay'], dtype='<U4')
     """
 
-    _stored: ClassVar[tuple[str, ...]] = ("_tally", "_selection", "_log_weights")
+    _part_type = Averaged
 
     def __init__(
         self,
@@ -146,7 +144,7 @@ class AnDEClassifier(CountingClassifier):
         """
         deadline, rows = Deadline.after(time_limit), self._read_rows(X)
         if time_limit is None:
-            return probabilities(self._log_scores(rows), self._threads)
+            return probabilities(self._scorer().log_scores(rows, self._threads), self._threads)
         stages = self._scorer().staged_log_scores(rows, self._ranked_sets, self._threads, deadline)
         return probabilities(deque(stages, maxlen=1)[0])
 
@@ -179,6 +177,11 @@ class AnDEClassifier(CountingClassifier):
         answers[np.flatnonzero(sample_weight)] = probabilities(scores)
         return answers
 
+    def make_counter(self) -> Self:
+        """Give an unfitted model that counts as this one did, and fits nothing on the rows."""
+        counter: Self = super().make_counter().set_params(select=False, weighting=None)
+        return counter
+
     def _check_settings(self) -> None:
         super()._check_settings()
         check_integer("n", self.n, 0)
@@ -210,18 +213,26 @@ class AnDEClassifier(CountingClassifier):
         seed = self.random_state
         return schema, Structure.over(n_columns, parents, n, self.max_parent_sets, seed)
 
-    def _fit_on_rows(self, rows: Rows) -> None:
-        self._selection: Selection | None = None
-        self._log_weights: Floats | None = None
+    def _scoring(self) -> dict[str, Any]:
+        return {
+            "smoothing": self._smoothing(self.min_parent_count),
+            "n": self.n,
+            "combine": self.combine,
+            "weighting": self.weighting,
+            "subsumption": self.subsumption,
+        }
+
+    def _fit_on_rows(self, part: Averaged, rows: Rows) -> Averaged:
         if self.select:
             rng = check_random_state(self.random_state)
-            self._selection = select_columns(self._build_scorer(), rows, rng, self._threads)
+            part = replace(part, selection=select_columns(part.scorer, rows, rng, self._threads))
         if self.weighting == "maplmg":
             rng = check_random_state(self.random_state)
-            self._log_weights = fit_log_weights(self._build_scorer(), rows, rng, self._threads)
+            part = replace(part, log_weights=fit_log_weights(part.scorer, rows, rng, self._threads))
+        return part
 
     def _change(self, tally: Tally) -> Self:
-        if self._selection is not None or self._log_weights is not None:
+        if self._part.selection is not None or self._part.log_weights is not None:
             warn(
                 "The counts changed, but the selected columns and MAPLMG weights were fitted on "
                 "rows and stay as they were. Call fit to renew them."
@@ -229,60 +240,13 @@ class AnDEClassifier(CountingClassifier):
         return super()._change(tally)
 
     def _scorer(self) -> Scorer:
-        settings = (self.n, self.weighting, self.subsumption, self.combine)
-        key = (*settings, self._smoothing(self.min_parent_count))
-        scorer: Scorer | None = self._cache.get(key)
-        if scorer is None:
-            self._check_settings()
-            scorer = self._build_scorer()
-            self._cache.clear()
-            self._cache[key] = scorer
-        return scorer
-
-    def _build_scorer(self) -> Scorer:
-        counts, moments, selection = self._tally.counts, self._tally.moments, self._selection
-        encoder, smoothing = self.schema_.encoder, self._smoothing(self.min_parent_count)
-        in_use = np.ones(self.n_features_in_, bool) if selection is None else selection.children
-        are_children = True if moments is None else ~encoder.is_binned
-        estimates = Estimates(counts, encoder.n_values, smoothing, in_use, are_children)
-        numeric = np.flatnonzero(encoder.is_binned)
-        return Scorer(
-            estimates,
-            min(self.n, estimates.structure.order),
-            None if selection is None else selection.parents,
-            self._weigher(estimates),
-            self.combine == "posterior",
-            None if self.subsumption is None else Subsumptions(estimates, self.subsumption),
-            None if moments is None else GaussianChildren(moments, estimates, numeric, in_use),
-        )
-
-    def _weigher(self, estimates: Estimates) -> Weigher | None:
-        if self.weighting == "mutual_info":
-            return SetInformation(estimates)
-        log_weights = self._log_weights
-        if self.weighting is None or log_weights is None:
-            return None
-        return lambda sets, rows: log_weights[sets, None]
+        part = self.predictor_.parts["counts"]
+        assert isinstance(part, Averaged)
+        return part.scorer
 
     def _ranked_sets(self, scorer: Scorer) -> Integers:
         """Order the top parent sets by their fitted weight, or else by their information."""
-        sets = scorer.sets[-1]
-        if self._log_weights is not None:
-            return sets[np.argsort(-self._log_weights[sets], kind="stable")]
-        return sets[rank_sets(scorer.estimates, sets)]
-
-    def _check_state(self) -> None:
-        super()._check_state()
-        selection, log_weights = self._selection, self._log_weights
-        if selection is not None:
-            require(isinstance(selection, Selection), "Malformed selection.")
-            for mask in (selection.parents, selection.children):
-                fits = mask.shape == (self.n_features_in_,) and mask.dtype == bool
-                require(fits, "The selection does not fit the columns.")
+        sets, log_weights = scorer.sets[-1], self._part.log_weights
         if log_weights is not None:
-            n_sets = len(self._tally.structure.sets)
-            fits = isinstance(log_weights, np.ndarray) and log_weights.shape == (n_sets,)
-            require(
-                fits and log_weights.dtype == float and np.isfinite(log_weights).all(),
-                "The weights do not fit the parent sets.",
-            )
+            return sets[np.argsort(-log_weights[sets], kind="stable")]
+        return sets[rank_sets(scorer.estimates, sets)]

@@ -3,13 +3,14 @@
 import functools
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any, ClassVar, Concatenate, ParamSpec, TypeVar
+from typing import Any, ClassVar, Concatenate, ParamSpec, Self, SupportsIndex, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
+from interplay.base.model import TableModel
 from interplay.encoding.cuts import Binning
 from interplay.encoding.frame import Frame, read_frame
 from interplay.encoding.inference import typed_frame
@@ -24,7 +25,8 @@ from interplay.encoding.targets import (
 )
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
 from interplay.runtime.errors import InputError, require
-from interplay.runtime.threads import thread_count
+from interplay.storage.pickles import blank_estimator, pickled_state, unpickled_state
+from interplay.storage.registry import tag_of
 
 Estimator = TypeVar("Estimator", bound=BaseEstimator)
 Arguments = ParamSpec("Arguments")
@@ -48,7 +50,7 @@ def atomic(
     return guarded
 
 
-class TableEstimator(BaseEstimator):
+class TableEstimator(TableModel, BaseEstimator):
     """Base of estimators that take raw tables.
 
     `_stored` names the fitted attributes that a model file keeps, and `_check_state` refuses
@@ -56,7 +58,6 @@ class TableEstimator(BaseEstimator):
     """
 
     _stored: ClassVar[tuple[str, ...]] = ("schema_",)
-    schema_: Schema
 
     @property
     def n_features_in_(self) -> int:
@@ -70,9 +71,10 @@ class TableEstimator(BaseEstimator):
             raise AttributeError("The training table had no column names.")
         return np.array(self.schema_.names, dtype=object)
 
-    @property
-    def _threads(self) -> int:
-        return thread_count(getattr(self, "n_jobs", None))
+    def adopt_fit(self, other: Self) -> None:
+        """Take over what a clone has learned, and keep these settings."""
+        settings = self.get_params(deep=False)
+        self.__dict__.update({k: v for k, v in vars(other).items() if k not in settings})
 
     def _read_training(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Examples:
         """Read the rows to fit to, and their text: by the schema if one is given, else by guess."""
@@ -114,6 +116,17 @@ class TableEstimator(BaseEstimator):
 
     def _check_state(self) -> None:
         require(isinstance(self.schema_, Schema), "The model has no schema.")
+
+    def __getstate__(self) -> dict[str, Any]:
+        return pickled_state(dict(vars(self)))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(unpickled_state(type(self), state))
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        if (tag := tag_of(type(self))) is None:  # A user's subclass is found by its own name.
+            return super().__reduce_ex__(protocol)
+        return blank_estimator, (tag,), self.__getstate__()
 
     def __sklearn_is_fitted__(self) -> bool:
         return "schema_" in vars(self)

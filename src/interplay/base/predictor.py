@@ -26,6 +26,14 @@ class Part(Protocol):
         """Refuse a loaded part that the kernels could not trust under this schema."""
 
 
+@runtime_checkable
+class Reader(Protocol):
+    """A part that needs more of a table than its codes."""
+
+    def read(self, frame: Frame, rows: Rows) -> Rows:
+        """Add that to the encoded rows."""
+
+
 @dataclass(frozen=True, eq=False)
 class Predictor(Record):
     """A prediction is the inverse link of the intercept plus every part's scores.
@@ -50,7 +58,11 @@ class Predictor(Record):
 
     def read(self, frame: Frame, threads: int = 1) -> Rows:
         """Encode a table's rows."""
-        return Rows(self.schema.encode(frame, threads))
+        rows = Rows(self.schema.encode(frame, threads))
+        for part in self.parts.values():
+            if isinstance(part, Reader):
+                rows = part.read(frame, rows)
+        return rows
 
     def scores(self, rows: Rows, threads: int = 1) -> Floats:
         """Give (rows, classes) log-probabilities up to a constant a row, or a number's score."""

@@ -47,7 +47,8 @@ def fit(
     from interplay.cli.summary import print_summary, summarise
     from interplay.scaling.cluster import cluster_client
     from interplay.scaling.streaming import Survey
-    from interplay.storage.model_file import StoredModel, locked, write_model
+    from interplay.storage.locks import locked
+    from interplay.storage.model_file import Contents, StoredModel, write_model
     from interplay.tables.writer import check_output
 
     chosen = read_settings(n, time_limit, seed, settings)
@@ -64,5 +65,5 @@ def fit(
     if output is not None:
         with locked(output):
             write_model(fitted, output)
-    print_summary(summarise(fitted), as_json, most_lines=60)
+    print_summary(summarise(Contents.of(fitted)), as_json, most_lines=60)
     note("Not saved; pass -o MODEL to keep it." if output is None else f"Saved {output}")

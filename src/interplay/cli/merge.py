@@ -16,8 +16,9 @@ def merge(
     ],
 ) -> None:
     """Add up ande models that were fitted on different rows."""
-    from interplay.cli.models import open_counts
-    from interplay.storage.model_file import locked, write_model
+    from interplay.cli.saved import open_counts
+    from interplay.storage.locks import locked
+    from interplay.storage.model_file import write_model
 
     require(len(models) > 1, "merge needs two or more models.")
     require(

@@ -1,4 +1,4 @@
-"""Choose and set up the estimator that ``fit`` trains, and open models for the other commands."""
+"""Choose and set up the estimator that ``fit`` trains."""
 
 import ast
 from collections.abc import Mapping, Sequence
@@ -18,10 +18,9 @@ from interplay.cli.inputs import (
 from interplay.cli.terminal import note
 from interplay.encoding.targets import is_quantity
 from interplay.runtime.errors import check_integer, listing, require
-from interplay.scaling.counting import counts_rows
 from interplay.scaling.matching import Expectation
 from interplay.scaling.streaming import Survey
-from interplay.storage.model_file import StoredModel, read_model
+from interplay.storage.model_file import read_model
 from interplay.tables.labelled import Labeller
 from interplay.tables.options import ReadOptions
 from interplay.tables.reader import TableReader
@@ -56,7 +55,7 @@ class Request:
         shared = stored.estimator.schema_
         if family == "ande" and isinstance(stored.estimator, interplay.InterplayClassifier):
             # Its own bins are far too fine to count with.
-            shared = replace(stored.estimator._count_model().schema, parents=None)
+            shared = replace(stored.estimator.make_counter().get_params()["schema"], parents=None)
         donor = Expectation(shared, stored.recipe)
         return cls(family, {**settings, "schema": donor.schema}, donor, numeric)
 
@@ -146,24 +145,3 @@ def _parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
             value = text
         settings[name.strip().replace("-", "_")] = value
     return settings
-
-
-def open_model(path: Path) -> StoredModel:
-    """Load a model that predicts, and let it use every core."""
-    model = read_model(path)
-    name = type(model.estimator).__name__
-    require(hasattr(model.estimator, "predict"), f"{path} holds a {name}, which does not predict.")
-    if hasattr(model.estimator, "n_jobs"):
-        model.estimator.n_jobs = -1
-    return model
-
-
-def open_counts(path: Path, command: str) -> StoredModel:
-    """Load a model whose rows can be added and removed exactly."""
-    model = open_model(path)
-    require(
-        counts_rows(model.estimator),
-        f"{path} holds a {type(model.estimator).__name__}, for which {command} cannot be exact. "
-        "Fit it again, or fit with --model ande.",
-    )
-    return model

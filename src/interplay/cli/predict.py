@@ -40,17 +40,17 @@ def predict(
     ] = False,
 ) -> None:
     """Write a prediction, and each class's probability, for every row of a table."""
-    from interplay.cli.models import open_model
+    from interplay.cli.saved import open_predictor
     from interplay.scaling.answers import Answers
     from interplay.scaling.matching import Expectation
     from interplay.scaling.prediction import Scoring
     from interplay.tables.writer import check_output, write_tables
 
     check_integer("--reasons", reasons, 0)
-    stored = open_model(model)
-    expectation = Expectation(stored.estimator.schema_, stored.recipe)
+    opened = open_predictor(model)
+    expectation = Expectation(opened.model.schema_, opened.contents.recipe)
     costs = dict(_read_cost(text, expectation.labels) for text in cost or ())
-    answers = Answers(stored.estimator, reasons, costs, expectation.labels)
+    answers = Answers(opened.model, reasons, costs, expectation.labels)
     output = None if output == Path("-") else output
     with expectation.open(data, reading) as reader:
         if output is not None:

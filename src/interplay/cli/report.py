@@ -21,7 +21,7 @@ def report(
 ) -> None:
     """Write one HTML page with a model's scores on a labelled table, and how it works."""
     from interplay.cli.inputs import read_labelled
-    from interplay.cli.models import open_model
+    from interplay.cli.saved import open_model
     from interplay.explanation.report import Report
     from interplay.runtime.extras import import_extra
     from interplay.scaling.matching import Expectation

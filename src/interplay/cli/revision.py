@@ -2,18 +2,18 @@
 
 from pathlib import Path
 
-from interplay.cli.models import open_counts
+from interplay.base.protocols import Updatable
+from interplay.cli.saved import open_counts
 from interplay.cli.terminal import note
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.schema import Schema
 from interplay.runtime.errors import listing, require
 from interplay.scaling.matching import Expectation
-from interplay.scaling.streaming import with_progress
-from interplay.storage.model_file import locked, write_model
+from interplay.scaling.progress import with_progress
+from interplay.storage.locks import locked
+from interplay.storage.model_file import write_model
 from interplay.tables.options import ReadOptions
 from interplay.tables.writer import check_output
-
-_METHODS = {"update": ("partial_fit", "Added"), "forget": ("forget", "Forgot")}
 
 
 def revise(
@@ -26,11 +26,16 @@ def revise(
     weight: str | None,
 ) -> None:
     """Apply every batch in memory and save only then, holding the file's lock throughout."""
-    method, done = _METHODS[command]
     output = output or model
     require(model.is_file(), f"There is no model file {str(model)!r}.")
     with locked(output):
         stored = open_counts(model, command)
+        estimator: Updatable = stored.estimator
+        change, done = (
+            (estimator.partial_fit, "Added")
+            if command == "update"
+            else (estimator.forget, "Forgot")
+        )
         expectation = Expectation(stored.estimator.schema_, stored.recipe)
         with expectation.open(data, reading) as reader:
             check_output(output, [file.path for file in reader.files])
@@ -40,7 +45,7 @@ def revise(
                 rows = labeller.label(batch)
                 n_rows, n_labelled = n_rows + len(batch), n_labelled + len(rows)
                 if rows.count_for_something:
-                    getattr(stored.estimator, method)(rows.X, rows.y, sample_weight=rows.weights)
+                    change(rows.X, rows.y, sample_weight=rows.weights)
             note(reader.describe(n_rows, labeller.converter))
             labeller.report_unlabelled(n_rows, n_labelled, reader.name)
         write_model(stored, output)

@@ -13,10 +13,10 @@ def show(
     as_json: options.Json = False,
 ) -> None:
     """Describe a saved model: its strongest columns and interactions, and its terms."""
-    from interplay.cli.models import open_model
+    from interplay.cli.saved import open_predictor
     from interplay.cli.summary import print_summary, summarise, with_strengths
     from interplay.explanation.strengths import strengths
 
-    stored = open_model(model)
-    summary = with_strengths(summarise(stored), strengths(stored.estimator))
+    opened = open_predictor(model)
+    summary = with_strengths(summarise(opened.contents), strengths(opened.model))
     print_summary(summary, as_json, most_lines=None if everything else 15)

@@ -3,10 +3,12 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+from interplay.base.predictor import Predictor
 from interplay.cli.terminal import say, say_json, say_table
 from interplay.runtime.errors import listing
 from interplay.runtime.text import signed_format
-from interplay.storage.model_file import StoredModel
+from interplay.spectral.model import Terms
+from interplay.storage.model_file import Contents
 
 if TYPE_CHECKING:
     from interplay.explanation.strengths import Strengths
@@ -18,24 +20,25 @@ _NOT_WORTH_SHOWING = ("categorical", "n_jobs", "schema")
 _MOST_WEIGHTS = 6
 
 
-def summarise(model: StoredModel) -> Summary:
+def summarise(contents: Contents) -> Summary:
     """Gather the settings, the target, the treatment of each column, and the terms."""
-    estimator, schema = model.estimator, model.estimator.schema_
-    settings = {k: v for k, v in estimator.get_params().items() if k not in _NOT_WORTH_SHOWING}
-    usual = type(estimator)().get_params()
-    chosen = (f"{k}={v!r}" for k, v in settings.items() if k == "n" or repr(v) != repr(usual[k]))
+    predictor: Predictor = contents.state["predictor_"]
+    schema, part = predictor.schema, predictor.parts.get("terms")
+    settings = {k: v for k, v in contents.settings.items() if k not in _NOT_WORTH_SHOWING}
+    chosen = (f"{k}={v!r}" for k, v in settings.items() if k == "n" or k in contents.chosen)
+    model = part.model if isinstance(part, Terms) else None
     return {
-        "model": type(estimator).__name__,
-        "call": f"{type(estimator).__name__}({', '.join(chosen)})",
+        "model": contents.kind,
+        "call": f"{contents.kind}({', '.join(chosen)})",
         "settings": settings,
-        "target": model.recipe.target if model.recipe else None,
+        "target": contents.recipe.target if contents.recipe else None,
         "classes": list(schema.classes) or None,
         "left_out": list(schema.left_out),
         "columns": [{"name": c.name, "treatment": c.describe()} for c in schema.columns],
-        "intercept": [float(score) for score in getattr(estimator, "intercept_", ())] or None,
+        "intercept": model.intercept.tolist() if model and len(predictor.parts) == 1 else None,
         "terms": [
             {"term": str(term), "weights": list(term.weights), "support": term.support}
-            for term in getattr(estimator, "terms_", ())
+            for term in (model.terms if model else ())
         ],
     }
 
@@ -66,7 +69,7 @@ def print_summary(summary: Summary, as_json: bool, most_lines: int | None) -> No
     else:
         _print_table(["column", "treatment"], columns, 0, most_lines)
     _print_terms(summary, classes or (), most_lines)
-    if summary["terms"] and summary["model"] == "InterplayClassifier":
+    if summary["terms"] and not summary["intercept"]:
         say("These terms add only what the rest of the model missed.")
 
 

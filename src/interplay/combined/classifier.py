@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Self
 from interplay.ande.classifier import AnDEClassifier
 from interplay.base.estimator import TableClassifier, atomic
 from interplay.base.predictor import Predictor
+from interplay.base.protocols import Counter
 from interplay.combined.ensemble import fit_ensemble
 from interplay.combined.growth import recounted
 from interplay.combined.limits import Limits
@@ -133,7 +134,7 @@ class InterplayClassifier(TableClassifier):
         )
         return screen(schema, frame, rows)
 
-    def _count_model(self) -> AnDEClassifier:
+    def make_counter(self) -> AnDEClassifier:
         """Give an unfitted model that counts as this one does, for a table too large to load."""
         counts = self.predictor_.parts["counts"]
         assert isinstance(counts, BlendedCounts)
@@ -145,8 +146,9 @@ class InterplayClassifier(TableClassifier):
             n_jobs=self.n_jobs,
         )
 
-    def _adopt_counts(self, counter: AnDEClassifier) -> None:
+    def adopt_counts(self, counter: Counter) -> None:
         """Take the counts of the whole table in place of those of its sample."""
+        assert isinstance(counter, AnDEClassifier)
         self.predictor_ = recounted(self.predictor_, counter._tally)
 
     def _check_state(self) -> None:

@@ -14,6 +14,9 @@ from interplay.combined.sample import MakeLoss, Sample
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.losses import class_scores
+from interplay.storage.old_homes import old_names
+
+__getattr__ = old_names(__name__)
 
 _MAX_SAMPLE_ROWS = 200_000
 _MAX_SAMPLE_SCORES = 3_000_000

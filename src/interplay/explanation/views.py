@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from interplay.ande.base import CountingClassifier
 from interplay.ande.counts.tally import Tally
 from interplay.ande.extensions.information import rank_columns
-from interplay.base.estimator import TableEstimator
+from interplay.ande.parts import CountsPart
+from interplay.base.model import TableModel
 from interplay.base.predictor import Part, Predictor
+from interplay.base.protocols import HasPredictor
 from interplay.combined.parts.counts import BlendedCounts
 from interplay.combined.parts.effects import Effects
 from interplay.combined.parts.trees import Trees
@@ -39,18 +40,20 @@ class View(ABC):
         About how many numbers scoring adds up for one row.
     """
 
-    shares: Floats
     is_exact = True
     cost = 1.0
 
     def __init__(self, model: Any) -> None:
         self.model, self.threads = model, model._threads
-        self.schema: Schema = model.schema_
-        self.terms: tuple[Term, ...] = getattr(model, "terms_", ())
+        self._predictor: Predictor = model.predictor_
+        self.schema: Schema = self._predictor.schema
+        self.shares: Floats = self._predictor.shares
+        terms = self._predictor.parts.get("terms")
+        self.terms: tuple[Term, ...] = terms.model.terms if isinstance(terms, Terms) else ()
 
     def read(self, X: TableLike) -> Rows:
         """Encode rows as predicting does."""
-        return Rows(self.schema.encode(self.model._read_frame(X), self.threads))
+        return self._predictor.read(self.model._read_frame(X), self.threads)
 
     def imagine(self, n_rows: int, rng: np.random.Generator) -> Rows:
         """Draw rows whose columns are independent, each spread as it was in training."""
@@ -83,12 +86,11 @@ class View(ABC):
 
 def view_of(model: Any) -> View:
     """Wrap a fitted model, refusing a kind that cannot be explained."""
-    if isinstance(model, TableEstimator):
+    if isinstance(model, TableModel):
         model._check_fitted()
-        if isinstance(model, CountingClassifier):
-            return _Counts(model)
-        if hasattr(model, "predictor_"):
-            return _Parts(model)
+        if isinstance(model, HasPredictor):
+            counts = model.predictor_.parts.get("counts")
+            return _Counts(model, counts) if isinstance(counts, CountsPart) else _Parts(model)
     raise InputError(
         "Only interplay's default, AnDE, TAN and spectral models can be explained; "
         f"got a {type(model).__name__}."
@@ -96,18 +98,14 @@ def view_of(model: Any) -> View:
 
 
 class _Counts(View):
-    def __init__(self, model: Any) -> None:
+    def __init__(self, model: Any, part: CountsPart) -> None:
         super().__init__(model)
-        self._game = Game(model._scorer(), model._log_scores)
-        self.shares, self.is_exact = _shares_of(model._tally), self._game.is_exact
-        self.cost = _cost_of(model._tally)
-
-    def read(self, X: TableLike) -> Rows:
-        rows: Rows = self.model._read_rows(X)
-        return rows
+        self._tally = part.tally
+        self._game = Game(part.scorer, lambda rows: part.scores(rows, self.schema, self.threads))
+        self.is_exact, self.cost = self._game.is_exact, _cost_of(part.tally)
 
     def imagine(self, n_rows: int, rng: np.random.Generator) -> Rows:
-        rows, moments = super().imagine(n_rows, rng), self.model._tally.moments
+        rows, moments = super().imagine(n_rows, rng), self._tally.moments
         return rows if moments is None else moments.imagine(self.schema, rows.codes.dense(), rng)
 
     def likely_columns(self) -> Integers:
@@ -123,8 +121,7 @@ class _Counts(View):
 class _Parts(View):
     def __init__(self, model: Any) -> None:
         super().__init__(model)
-        self._predictor: Predictor = model.predictor_
-        self.shares, parts = self._predictor.shares, self._predictor.parts.values()
+        parts = self._predictor.parts.values()
         self._counts = next((part for part in parts if isinstance(part, BlendedCounts)), None)
         if counts := self._counts:
             scores = partial(counts.coarse_scores, threads=self.threads)
@@ -132,15 +129,12 @@ class _Parts(View):
             self.is_exact = self._game.is_exact or not counts.weights.any()
             self.cost = _cost_of(counts.tally)
 
-    def read(self, X: TableLike) -> Rows:
-        return self._predictor.read(self.model._read_frame(X), self.threads)
-
     def was_trained_on(self, rows: Rows) -> bool:
         if not (counts := self._counts):
             return super().was_trained_on(rows)
         # Unlike the sample, the counts cover every row.
         found = counts.tally.schema.shares(counts.coarsen(rows, self.schema).codes, rows.weights)
-        return _are_equal(found, _shares_of(counts.tally))
+        return _are_equal(found, counts.tally.shares())
 
     def likely_columns(self) -> Integers:
         columns = super().likely_columns().tolist()
@@ -182,14 +176,6 @@ class _Parts(View):
             return shares.add_trees(part, *given)
         assert isinstance(part, Terms)
         return shares.add_terms(part, *given)
-
-
-def _shares_of(tally: Tally) -> Floats:
-    counts, first_code = tally.counts, tally.schema.encoder.first_code
-    shifts = np.repeat(first_code[:-1] - counts.first_value[:-1], counts.layout.sizes)
-    found = np.zeros(first_code[-1])
-    found[shifts + np.arange(len(shifts))] = counts.value_counts
-    return found / (counts.class_totals.sum() or 1)
 
 
 def _cost_of(tally: Tally) -> float:

@@ -75,6 +75,8 @@ class FeatingClassifier(MetaEstimatorMixin, TableClassifier):
     1.0
     """
 
+    _stored = ()  # Its leaves are foreign estimators, which only a pickle can hold.
+
     def __init__(
         self,
         estimator: Any,

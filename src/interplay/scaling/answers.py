@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+import interplay
+from interplay.base.model import fitted_schema
 from interplay.evaluation.costs import Costs, cheapest, cost_matrix
-from interplay.explanation.contributions import explain
 from interplay.runtime.arrays import TableLike
 from interplay.runtime.errors import check_integer, listing, require
 
@@ -21,19 +22,19 @@ class Answers:
     def __init__(
         self, model: Any, reasons: int = 0, costs: Costs | None = None, labels: Sequence[Any] = ()
     ) -> None:
-        model._check_fitted()
+        self._schema = fitted_schema(model)
         check_integer("reasons", reasons, 0)
-        self._model, self._classes = model, labels or model.schema_.classes
+        self._model, self._classes = model, labels or self._schema.classes
         require(self._classes or not costs, "Costs are for classes; this model predicts a number.")
         self._costs = cost_matrix(self._classes, costs) if costs else None
-        self._n_reasons = min(reasons, model.n_features_in_)
+        self._n_reasons = min(reasons, len(self._schema.columns))
         self._names = ["prediction", *(f"p_{label}" for label in self._classes)]
         self._names += [f"reason_{rank + 1}" for rank in range(self._n_reasons)]
 
     @property
     def width(self) -> int:
         """About how many numbers are held for each row."""
-        n_values = self._model.n_features_in_ * max(1, len(self._classes))
+        n_values = len(self._schema.columns) * max(1, len(self._classes))
         return len(self._names) + (n_values if self._n_reasons else 0)
 
     def check_kept(self, keep: Sequence[str]) -> None:
@@ -60,9 +61,9 @@ class Answers:
         if self._n_reasons and len(predicted):
             chosen = None
             if self._classes:
-                own = dict(zip(self._classes, self._model.schema_.classes, strict=True))
+                own = dict(zip(self._classes, self._schema.classes, strict=True))
                 chosen = [own[label] for label in predicted.to_pylist()]
-            rows = explain(self._model, X).reasons(self._n_reasons, chosen)
+            rows = interplay.explain(self._model, X).reasons(self._n_reasons, chosen)
         return [
             pa.array([f"{row[rank][0]} ({row[rank][1]:{style}})" for row in rows], pa.string())
             for rank in range(self._n_reasons)

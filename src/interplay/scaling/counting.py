@@ -6,7 +6,9 @@ from typing import Any, TypeAlias
 
 from sklearn.base import clone
 
-from interplay.runtime.errors import require, warn
+from interplay.base.model import check_model
+from interplay.base.protocols import Recountable
+from interplay.runtime.errors import warn
 from interplay.runtime.seeds import read_seed
 from interplay.tables.labelled import LabelledRows
 
@@ -22,30 +24,20 @@ def fit_by_counting(estimator: Any, sample: LabelledRows, n_rows: int, count_all
     # Every worker must draw the same parent sets, so even random_state=None becomes one seed.
     fitted = with_settings(clone(estimator), random_state=seed_of(estimator))
     fitted.fit(sample.X, sample.y, sample_weight=sample.weights)
-    if hasattr(fitted, "_count_model"):
-        fitted._adopt_counts(count_all(fitted._count_model()))
-    elif counts_rows(fitted):
-        # Selection and fitted weights need rows in memory, so those of the sample are kept.
-        counter = with_settings(clone(fitted), schema=fitted.schema_, select=False, weighting=None)
-        fitted._tally, fitted._cache = count_all(counter)._tally, {}
+    if isinstance(fitted, Recountable):
+        fitted.adopt_counts(count_all(fitted.make_counter()))
     elif len(sample) < n_rows:
         warn(
             f"{type(estimator).__name__} cannot learn in batches, so it is fitted on a uniform "
             f"sample of {len(sample):,} of the {n_rows:,} rows."
         )
-    settings = estimator.get_params(deep=False)
-    estimator.__dict__ = vars(fitted) | settings
+    estimator.adopt_fit(fitted)
 
 
 def with_settings(estimator: Any, **settings: object) -> Any:
     """Give a shallow copy with those of the settings that apply to this kind of estimator."""
     known = estimator.get_params(deep=False)
     return copy.copy(estimator).set_params(**{k: v for k, v in settings.items() if k in known})
-
-
-def counts_rows(estimator: Any) -> bool:
-    """Tell whether an estimator is nothing but counts, which can be added and taken away."""
-    return not hasattr(estimator, "_count_model") and hasattr(estimator, "merge")
 
 
 def count(counter: Any, batches: Iterable[LabelledRows]) -> Any | None:
@@ -67,8 +59,5 @@ def add_counts(first: Any | None, second: Any | None) -> Any | None:
 
 def seed_of(estimator: Any) -> int:
     """Give the seed with which to sample for an estimator, refusing what is not one of ours."""
-    require(
-        hasattr(estimator, "_stored") and hasattr(estimator, "predict"),
-        f"The first argument must be an interplay model; got a {type(estimator).__name__}.",
-    )
-    return read_seed(getattr(estimator, "random_state", 0))
+    check_model(estimator)
+    return read_seed(estimator.get_params(deep=False).get("random_state", 0))

@@ -13,7 +13,7 @@ from interplay.runtime.errors import require, warn
 from interplay.runtime.threads import spans
 from interplay.scaling.answers import Answers
 from interplay.scaling.matching import Expectation
-from interplay.scaling.streaming import with_progress
+from interplay.scaling.progress import with_progress
 from interplay.tables.batch import BATCH_CELLS, as_written
 from interplay.tables.options import ReadOptions
 from interplay.tables.reader import TableReader

@@ -2,22 +2,23 @@
 
 import copy
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
+from interplay.base.estimator import TableEstimator
 from interplay.runtime.errors import check_integer, require
-from interplay.runtime.progress import Progress
 from interplay.scaling.cluster import import_dask, opaque, slots, tree_sum
 from interplay.scaling.counting import add_counts, count, fit_by_counting, seed_of, with_settings
 from interplay.scaling.matching import Expectation
+from interplay.scaling.progress import with_progress
 from interplay.scaling.sampling import Reservoir, sample_size
 from interplay.tables.batch import Batch
 from interplay.tables.labelled import LabelledRows, Labeller
 from interplay.tables.options import ReadOptions
 from interplay.tables.reader import Part, TableReader
 
-Estimator = TypeVar("Estimator")
+Estimator = TypeVar("Estimator", bound=TableEstimator)
 
 LOADED_CELLS = 50_000_000
 
@@ -60,7 +61,7 @@ def fit_file(
     seed, reading = seed_of(estimator), ReadOptions(**options)
     ignore = [ignore] if isinstance(ignore, str) else ignore
     with TableReader(path, reading, [target]) as reader:
-        if (schema := getattr(estimator, "schema", None)) is None:
+        if (schema := estimator.get_params(deep=False).get("schema")) is None:
             labeller = Labeller.choose(reader, reading, target, ignore=ignore, weight=weight)
         else:
             labeller = Expectation(schema).labeller(reader, reading, target, weight)
@@ -158,14 +159,6 @@ class _RunningCount:
         self.rows += len(batch)
         self.labelled += len(rows)
         return rows
-
-
-def with_progress(reader: TableReader, names: Sequence[str], description: str) -> Iterator[Batch]:
-    """Read batches under a progress bar."""
-    with Progress(description, reader.size) as progress:
-        for batch in reader.batches(names):
-            yield batch
-            progress.advance(batch.file_bytes)
 
 
 def _fill(reservoir: Reservoir, batches: Iterable[Batch]) -> Reservoir:

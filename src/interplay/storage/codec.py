@@ -1,22 +1,18 @@
-"""Objects to JSON and back. Numeric arrays stay outside, and the JSON holds their numbers.
+"""A model that is taken apart, to JSON and back. Arrays stay outside; the JSON has their numbers.
 
 None, Booleans, text and ordinary numbers are themselves, and a tuple is a list. Anything else is
 an object whose first key says what it is.
 """
 
-import copy
-import dataclasses
 import math
-from collections.abc import Callable, KeysView, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from interplay.runtime.arrays import Array
-from interplay.runtime.errors import InputError, require
-from interplay.runtime.seeds import read_seed
-from interplay.storage.annotations import annotations_of, conforms
-from interplay.storage.registry import class_of, tag_of
+from interplay.runtime.errors import InputError
+from interplay.storage.stored import StoredEstimator, StoredRecord
 
 
 class Encoder:
@@ -55,26 +51,23 @@ class Encoder:
         return {"array": self._numbers[id(array)]}
 
     def _instance(self, value: Any) -> Any:
-        tag = tag_of(type(value))
-        require(
-            tag,
+        if isinstance(value, StoredRecord):
+            return {"record": value.tag, "fields": self._each(value.fields)}
+        if isinstance(value, StoredEstimator):
+            settings, state = self._each(value.settings), self._each(value.state)
+            chosen = list(value.chosen)
+            return {"estimator": value.tag, "settings": settings, "chosen": chosen, "state": state}
+        raise InputError(
             f"A model file cannot hold a {type(value).__name__}, since loading it would have to "
-            "run foreign code. Save this model with pickle instead.",
+            "run foreign code. Save this model with pickle instead."
         )
-        if dataclasses.is_dataclass(value):
-            fields = {name: getattr(value, name) for name in _field_names(type(value))}
-            return {"record": tag, "fields": self._each(fields)}
-        settings = self._each({k: _plain(v) for k, v in value.get_params(deep=False).items()})
-        require(value.__sklearn_is_fitted__(), f"This {type(value).__name__} is not fitted yet.")
-        state = {name: getattr(value, name) for name in value._stored}
-        return {"estimator": tag, "settings": settings, "state": self._each(state)}
 
     def _each(self, values: Mapping[str, Any]) -> dict[str, Any]:
         return {name: self.encode(value) for name, value in values.items()}
 
 
 class Decoder:
-    """Rebuilds objects, checking each before the one that holds it is made."""
+    """Reads the JSON back. It imports no class that the JSON names."""
 
     def __init__(self, read_array: Callable[[int], Array]) -> None:
         self._read_array = read_array
@@ -99,44 +92,11 @@ class Decoder:
             case {"objects": list(items), "shape": list(shape)}:
                 return np.fromiter(self.decode(items), object, len(items)).reshape(shape)
             case {"record": str(tag), "fields": dict(fields)}:
-                return self._record(class_of(tag), self._each(fields))
+                return StoredRecord(tag, self._each(fields))
             case {"estimator": str(tag), "settings": dict(settings), "state": dict(state)}:
-                return self._estimator(class_of(tag), self._each(settings), self._each(state))
+                chosen = tuple(map(str, node.get("chosen", ())))
+                return StoredEstimator(tag, self._each(settings), self._each(state), chosen)
         raise InputError("its manifest has an entry of no known kind")
 
     def _each(self, nodes: Mapping[str, Any]) -> dict[str, Any]:
         return {name: self.decode(node) for name, node in nodes.items()}
-
-    def _record(self, cls: Any, fields: dict[str, Any]) -> Any:
-        require(set(fields) == set(_field_names(cls)), f"a {cls.__name__} has the wrong fields")
-        _check_types(cls, fields)
-        record = cls(**fields)
-        if hasattr(record, "check"):
-            record.check()
-        return record
-
-    def _estimator(self, cls: Any, settings: dict[str, Any], state: dict[str, Any]) -> Any:
-        require(set(state) == set(cls._stored), f"its {cls.__name__} has the wrong attributes")
-        _check_types(cls, state)
-        estimator = cls(**settings)
-        vars(estimator).update(state)
-        estimator._check_state()
-        return estimator
-
-
-def _plain(setting: Any) -> Any:
-    """Stand in for a setting's foreign type: a list for a pandas index, a seed for a generator."""
-    if isinstance(setting, np.random.RandomState | np.random.Generator):
-        return read_seed(copy.deepcopy(setting))
-    is_index = hasattr(setting, "tolist") and not isinstance(setting, np.ndarray | np.generic)
-    return list(setting) if is_index or isinstance(setting, KeysView) else setting
-
-
-def _field_names(cls: Any) -> list[str]:
-    return [field.name for field in dataclasses.fields(cls) if field.init]
-
-
-def _check_types(cls: type, values: Mapping[str, Any]) -> None:
-    for name, value in values.items():
-        fits = conforms(value, annotations_of(cls).get(name, Any))
-        require(fits, f"{cls.__name__}.{name} is of the wrong type")

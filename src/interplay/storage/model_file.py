@@ -1,29 +1,41 @@
 """Model files: a zip of a JSON manifest and ``.npy`` arrays, with no pickle."""
 
+import copy
 import json
 import math
 import os
 import zipfile
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, KeysView
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
-from filelock import FileLock, Timeout
+import numpy as np
 from numpy.lib import format as npy
 
 from interplay import __version__
 from interplay.runtime.arrays import Array
-from interplay.runtime.atomic import check_writable, replacing
+from interplay.runtime.atomic import replacing
 from interplay.runtime.budgets import format_size
-from interplay.runtime.errors import InputError, require, warn
+from interplay.runtime.errors import InputError, require
+from interplay.runtime.seeds import read_seed
 from interplay.storage.codec import Decoder, Encoder
+from interplay.storage.registry import CLASSES, name_of, tag_of
+from interplay.storage.stored import (
+    UPGRADE,
+    StoredEstimator,
+    TooNewError,
+    default_settings,
+    rebuild,
+    rebuild_estimator,
+    take_apart,
+)
+from interplay.storage.upgrades import FORMAT_VERSION, upgraded
 from interplay.tables.labelled import Recipe
 
 FORMAT = "interplay-model"
-FORMAT_VERSION = 1
 MAX_MANIFEST_BYTES = 512 * 2**20
 MAX_UNPACKED_BYTES = 64 * 2**30
 
@@ -37,6 +49,45 @@ class StoredModel:
 
     estimator: Any
     recipe: Recipe | None = None
+
+
+@dataclass(frozen=True)
+class Contents:
+    """What a model file holds, short of the estimator object, which would import scikit-learn.
+
+    `chosen` names the settings that differ from the defaults, and `state` is what was fitted.
+    """
+
+    tag: str
+    settings: dict[str, Any]
+    chosen: tuple[str, ...]
+    state: dict[str, Any]
+    recipe: Recipe | None
+
+    @classmethod
+    def of(cls, model: StoredModel) -> Self:
+        """Gather what a file would hold, refusing what is not a fitted estimator."""
+        estimator, kind = model.estimator, type(model.estimator)
+        require(
+            hasattr(estimator, "get_params"),
+            f"save takes a fitted estimator and then a path; got a {kind.__name__}.",
+        )
+        if (tag := tag_of(kind)) is None or not estimator._stored:
+            raise InputError(
+                f"A model file cannot hold a {kind.__name__}, since loading it would have to run "
+                "foreign code. Save this model with pickle instead."
+            )
+        require(estimator.__sklearn_is_fitted__(), f"This {kind.__name__} is not fitted yet.")
+        settings = {name: _plain(value) for name, value in estimator.get_params(deep=False).items()}
+        usual = default_settings(kind)
+        chosen = tuple(name for name, value in settings.items() if repr(value) != repr(usual[name]))
+        state = {name: getattr(estimator, name) for name in estimator._stored}
+        return cls(tag, settings, chosen, state, model.recipe)
+
+    @property
+    def kind(self) -> str:
+        """The name of the estimator's class."""
+        return name_of(self.tag)
 
 
 class _UnreadableError(InputError):
@@ -64,13 +115,11 @@ def load(path: str | os.PathLike[str]) -> Any:
 
 def write_model(model: StoredModel, path: Path) -> None:
     """Write a model file atomically. Equal models give equal bytes."""
-    require(
-        hasattr(model.estimator, "get_params"),
-        f"save takes a fitted estimator and then a path; got a {type(model.estimator).__name__}.",
-    )
-    encoder = Encoder()
+    contents, encoder = Contents.of(model), Encoder()
+    settings, state, recipe = take_apart((contents.settings, contents.state, contents.recipe))
+    estimator = StoredEstimator(contents.tag, settings, state, contents.chosen)
     manifest = {"format": FORMAT, "version": FORMAT_VERSION, "written_by": __version__}
-    manifest |= {"model": encoder.encode(model.estimator), "recipe": encoder.encode(model.recipe)}
+    manifest |= {"model": encoder.encode(estimator), "recipe": encoder.encode(recipe)}
     text = json.dumps(manifest, allow_nan=False).encode()
     _check_size(len(text), sum(array.nbytes for array in encoder.arrays), "This model")
     with (
@@ -86,45 +135,47 @@ def write_model(model: StoredModel, path: Path) -> None:
 
 def read_model(path: Path) -> StoredModel:
     """Read a model file, checking all of it before any of it is used."""
+    contents = read_contents(path)
+    with _naming_faults(path):
+        estimator = rebuild_estimator(contents.tag, contents.settings, contents.state)
+    return StoredModel(estimator, contents.recipe)
+
+
+def read_contents(path: Path) -> Contents:
+    """Read and check a model file's records, whatever its format version."""
     require(path.is_file(), f"There is no model file {str(path)!r}.")
     with path.open("rb") as file:
         require(file.read(4) == b"PK\x03\x04", f"{path} is not an interplay model file.")
-        try:
-            with zipfile.ZipFile(file) as archive:
-                return _read_archive(archive, path)
-        except (_UnreadableError, MemoryError):
-            raise
-        except Exception as error:  # Damage can trip zipfile, json, NumPy or a check in any way.
-            reason = str(error).rstrip(".")[:200] or type(error).__name__
-            raise InputError(f"{path} is damaged ({reason}). Restore it or fit again.") from error
+        with _naming_faults(path), zipfile.ZipFile(file) as archive:
+            return _read_archive(archive, path)
 
 
 @contextmanager
-def locked(path: Path) -> Iterator[None]:
-    """Keep other commands from changing a model between our reading and our writing it.
-
-    The system frees the lock if its holder dies.
-    """
-    check_writable(path)
-    target = path.resolve()
-    if target.exists() and not target.is_file():
-        yield
-        return
-    lock = FileLock(target.with_name(f".{target.name[:200]}.lock"))
-    try:
-        lock.acquire(timeout=1)
-    except Timeout:
-        warn(f"Waiting for another command to finish with {path}.")
-        lock.acquire()
+def _naming_faults(path: Path) -> Iterator[None]:
     try:
         yield
-    finally:
-        with suppress(OSError):  # Safe while we hold it: a waiter notices, and locks a new file.
-            Path(lock.lock_file).unlink()
-        lock.release()
+    except (_UnreadableError, MemoryError):
+        raise
+    except TooNewError as error:
+        raise InputError(
+            f"{path} comes from a later release than {__version__} ({error}). {UPGRADE}"
+        ) from None
+    except Exception as error:  # Damage can trip zipfile, json, NumPy or a check in any way.
+        reason = str(error).rstrip(".")[:200] or type(error).__name__
+        raise InputError(f"{path} is damaged ({reason}). Restore it or fit again.") from error
 
 
-def _read_archive(archive: zipfile.ZipFile, path: Path) -> StoredModel:
+def _plain(setting: Any) -> Any:
+    """Stand in for a setting's foreign type: a list for a pandas index, a seed for a generator."""
+    if isinstance(setting, np.random.RandomState | np.random.Generator):
+        return read_seed(copy.deepcopy(setting))
+    if isinstance(setting, np.generic):
+        return setting.item()
+    is_index = hasattr(setting, "tolist") and not isinstance(setting, np.ndarray)
+    return list(setting) if is_index or isinstance(setting, KeysView) else setting
+
+
+def _read_archive(archive: zipfile.ZipFile, path: Path) -> Contents:
     if _MANIFEST not in archive.namelist():
         raise _UnreadableError(f"{path} is not an interplay model file.")
     unpacked = sum(member.file_size for member in archive.infolist())
@@ -136,10 +187,16 @@ def _read_archive(archive: zipfile.ZipFile, path: Path) -> StoredModel:
         manifest = json.loads(member.read(archive.getinfo(_MANIFEST).file_size))
     _check_format(manifest, path)
     decoder = Decoder(cache(partial(_read_array, archive)))
-    model = StoredModel(decoder.decode(manifest["model"]), decoder.decode(manifest["recipe"]))
-    require(hasattr(model.estimator, "_check_state"), "it holds no estimator")
-    require(isinstance(model.recipe, Recipe | None), "its reading recipe is of the wrong type")
-    return model
+    stored = decoder.decode(manifest["model"])
+    require(isinstance(stored, StoredEstimator), "it holds no estimator")
+    stored = upgraded(stored, manifest["version"])
+    if stored.tag not in CLASSES:
+        raise TooNewError(f"it holds a {stored.tag[:40]!r}")
+    settings, state, recipe = rebuild(
+        (stored.settings, stored.state, decoder.decode(manifest["recipe"]))
+    )
+    require(isinstance(recipe, Recipe | None), "its reading recipe is of the wrong type")
+    return Contents(stored.tag, settings, stored.chosen, state, recipe)
 
 
 def _check_format(manifest: Any, path: Path) -> None:
@@ -149,7 +206,7 @@ def _check_format(manifest: Any, path: Path) -> None:
     if manifest["version"] > FORMAT_VERSION:
         raise _UnreadableError(
             f"{path} has format version {manifest['version']}, and interplay {__version__} reads "
-            f"up to {FORMAT_VERSION}. Upgrade interplay."
+            f"up to {FORMAT_VERSION}. {UPGRADE}"
         )
 
 

@@ -1,12 +1,13 @@
-"""The classes that a model file may hold, under tags that outlive any renaming in the code."""
+"""The classes that a model file or a pickle may hold, under tags that outlive any renaming."""
 
+from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
-
-from interplay.runtime.errors import require
 
 # A tag is part of the file format: add freely, but never change or reuse one.
 CLASSES = {
     "ande": "ande.classifier.AnDEClassifier",
+    "averaged": "ande.parts.Averaged",
     "binarizer": "transformers.binarizer.Binarizer",
     "blended_counts": "combined.parts.counts.BlendedCounts",
     "categorical_column": "encoding.columns.CategoricalColumn",
@@ -15,6 +16,10 @@ CLASSES = {
     "counts": "ande.counts.tables.Counts",
     "discretizer": "transformers.discretizer.Discretizer",
     "effects": "combined.parts.effects.Effects",
+    "feating": "feating.classifier.FeatingClassifier",
+    "feating_inputs": "feating.leaf_inputs.LeafInputs",
+    "feating_node": "feating.classifier.Node",
+    "feating_split": "feating.classifier.Split",
     "interplay": "combined.classifier.InterplayClassifier",
     "layout": "ande.counts.layout.Layout",
     "moments": "ande.counts.moments.Moments",
@@ -23,7 +28,9 @@ CLASSES = {
     "recipe": "tables.labelled.Recipe",
     "recoding": "encoding.recoding.Recoding",
     "schema": "encoding.schema.Schema",
+    "search_result": "spectral.search.coefficients.SearchResult",
     "selection": "ande.extensions.selection.Selection",
+    "smoothing": "ande.scoring.estimates.Smoothing",
     "spectral_classifier": "spectral.estimators.SpectralClassifier",
     "spectral_regressor": "spectral.estimators.SpectralRegressor",
     "structure": "ande.counts.structure.Structure",
@@ -32,19 +39,34 @@ CLASSES = {
     "term": "spectral.terms.Term",
     "term_model": "spectral.model.TermModel",
     "terms": "spectral.model.Terms",
+    "tree_augmented": "ande.parts.TreeAugmented",
     "trees": "combined.parts.trees.Trees",
 }
+_TAGS = {f"interplay.{home}": tag for tag, home in CLASSES.items()}
+
+
+@dataclass(eq=False)
+class Retired:
+    """Stands in for a class that only an old pickle has, until the upgrade replaces it."""
 
 
 def tag_of(cls: type) -> str | None:
     """Give the tag of a class, if it has one."""
-    path = f"{cls.__module__}.{cls.__qualname__}"
-    return next((tag for tag, home in CLASSES.items() if path == f"interplay.{home}"), None)
+    if issubclass(cls, Retired):
+        return cls.__name__
+    return _TAGS.get(f"{cls.__module__}.{cls.__qualname__}")
 
 
+@cache
 def class_of(tag: str) -> type:
     """Import the class behind a tag. Nothing else can be named by a file."""
-    require(tag in CLASSES, f"it holds a {tag[:40]!r}, which may need a newer interplay")
+    if tag not in CLASSES:
+        return type(tag, (Retired,), {})
     module, _, name = CLASSES[tag].rpartition(".")
     cls: type = getattr(import_module(f"interplay.{module}"), name)
     return cls
+
+
+def name_of(tag: str) -> str:
+    """Give the name of a tag's class without importing it."""
+    return CLASSES[tag].rpartition(".")[2]

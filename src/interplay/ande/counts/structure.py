@@ -11,7 +11,6 @@ from itertools import combinations
 from typing import Any, Self
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from interplay.runtime.arrays import Array, Integers
 from interplay.runtime.errors import require
@@ -34,6 +33,8 @@ class Structure(Record):
     @classmethod
     def over(cls, n_columns: int, parents: Integers, n: int, limit: int | None, seed: Any) -> Self:
         """Take every n of the parents, or a random `limit` of those sets."""
+        from sklearn.utils import check_random_state  # Predicting must not import it.
+
         available = math.comb(len(parents), n)
         if limit is None or available <= 2 * limit:
             sets = list(combinations(parents.tolist(), n))

@@ -15,7 +15,7 @@ from interplay.encoding.codes import SparseCodes
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
-from interplay.runtime.arrays import Integers
+from interplay.runtime.arrays import Floats, Integers
 from interplay.runtime.errors import require
 
 _WIDE = 200
@@ -33,6 +33,16 @@ class Tally:
     def structure(self) -> Structure:
         """The parent sets and their tables."""
         return self.counts.layout.structure
+
+    def shares(self) -> Floats:
+        """Give each code's share of the rows, as `Schema.shares` does; with no row, all missing."""
+        counts, first_code = self.counts, self.schema.encoder.first_code
+        shifts = np.repeat(first_code[:-1] - counts.first_value[:-1], counts.layout.sizes)
+        found = np.zeros(first_code[-1])
+        found[shifts + np.arange(len(shifts))] = counts.value_counts.clip(0)
+        found[first_code[1:] - 1] += np.add.reduceat(found, first_code[:-1]) == 0
+        found /= np.repeat(np.add.reduceat(found, first_code[:-1]), np.diff(first_code))
+        return found
 
     @classmethod
     def of(

@@ -13,6 +13,7 @@ from interplay.ande.scoring.sum_kernels import list_items, sum_slabs
 from interplay.encoding.codes import SparseCodes
 from interplay.encoding.rows import Rows
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
+from interplay.runtime.errors import check_choice, check_number
 
 Operands: TypeAlias = tuple[Floats, Integers, int, Integers, Array, Integers, Array, Integers]
 
@@ -25,6 +26,12 @@ class Smoothing:
     m: float = 1.0
     min_parent_count: float = 1.0
     missing_is_value: bool = False
+
+    def check(self) -> None:
+        """Refuse settings that give no probabilities."""
+        check_choice("smoothing", self.method, ("m", "laplace", "hierarchical"))
+        check_number("m", self.m)
+        check_number("min_parent_count", self.min_parent_count, zero=True)
 
 
 @dataclass(frozen=True)
