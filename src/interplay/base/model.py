@@ -28,7 +28,7 @@ class TableModel:
 
     def _read_frame(self, X: TableLike) -> Frame:
         """Read rows for a fitted model."""
-        return read_frame(X, self._threads)
+        return self.schema_.conform(read_frame(X, self._threads))
 
 
 @dataclass(eq=False)
