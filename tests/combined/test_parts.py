@@ -5,7 +5,8 @@ from hypothesis import strategies as st
 from scipy.special import expit, softmax
 
 from interplay import Schema
-from interplay.combined.blend import Blend, best_weights
+from interplay.base.blending import best_weights
+from interplay.combined.blend import Blend
 from interplay.combined.learners import additive
 from interplay.combined.learners.residual import with_terms
 from interplay.combined.learners.tree_kernels import RoundPlan, boost_trees

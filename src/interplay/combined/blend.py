@@ -5,14 +5,11 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 import numpy as np
-from scipy.optimize import minimize
 
+from interplay.base.blending import best_weights
 from interplay.base.predictor import Part
 from interplay.losses import Loss
 from interplay.runtime.arrays import Array, Floats
-
-_STIFFNESS = 4.0  # Of the pull towards the usual weights, which matters only on small tables.
-_SCALE_FREEDOM = 0.8  # The share of that pull from which the weights' common scale is spared.
 
 
 class ScalablePart(Part, Protocol):
@@ -64,17 +61,3 @@ class Blend:
             parts |= {name: part.scaled(own) for name, part in member.parts.items()}
             intercept += own.sum() * member.intercept
         return cls(parts, intercept, np.tensordot(weights, scores, 1))
-
-
-def best_weights(scores: Array, usual: Floats, loss: Loss) -> Floats:
-    """Give a weight of at least zero for each of some (any, outputs, rows) scores."""
-    flat: Array = scores.reshape(len(scores), -1).astype(loss.dtype)
-
-    def objective(weights: Floats) -> tuple[float, Floats]:
-        point = loss.at((weights.astype(loss.dtype) @ flat).reshape(scores.shape[1:]))
-        pull = _STIFFNESS * (weights - usual - _SCALE_FREEDOM * np.mean(weights - usual))
-        return point.value + pull @ (weights - usual) / 2, pull - flat @ point.residual.ravel()
-
-    bounds, options = [(0, None)] * len(usual), {"ftol": 1e-7}  # Near single precision.
-    found = minimize(objective, usual, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    return np.asarray(found.x)

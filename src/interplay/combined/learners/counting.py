@@ -7,6 +7,7 @@ import numpy as np
 from interplay.ande.counts.structure import Structure
 from interplay.ande.counts.tally import Tally, demand_of
 from interplay.ande.extensions.information import rank_columns
+from interplay.ande.scoring.orders import LOWEST_LOG_PROBABILITY, score_each_order
 from interplay.combined.blend import Member
 from interplay.combined.limits import Limits
 from interplay.combined.parts.counts import BlendedCounts
@@ -25,8 +26,6 @@ _MAX_PARENTS = 12
 _MAX_ESTIMATES = 1 << 21
 _BYTES_PER_ESTIMATE = 32
 _MEMORY_SHARE = 0.75  # The rest is for the trees.
-# Counts can be sure and wrong; no single order may say that a class is less likely than this.
-_LOWEST_LOG_PROBABILITY = -12.0
 _USUAL_WEIGHTS = (0.05, 0.05, 0.15)
 
 
@@ -47,7 +46,7 @@ def count_rows(rows: Rows, fine: Schema, limits: Limits) -> tuple[BlendedCounts,
         tally = Tally.of(rows, replace(schema, parents=parents), structure, demand, limits.threads)
     weights = np.array(_USUAL_WEIGHTS)
     return BlendedCounts(
-        tally, coarse_codes, _SMOOTHING_ROWS, _LOWEST_LOG_PROBABILITY, weights
+        tally, coarse_codes, _SMOOTHING_ROWS, LOWEST_LOG_PROBABILITY, weights
     ), ranked
 
 
@@ -57,11 +56,7 @@ def leave_out(counts: BlendedCounts, sample: Sample, threads: int) -> Member:
     present = np.array([position[label] for label in sample.schema.classes], np.int32)
     codes, removed = counts.coarsen(sample.rows, sample.schema).codes, sample.rows.frequencies
     rows = Rows(codes, present[sample.rows.classes], removed=removed)
-    scores = np.empty((len(_USUAL_WEIGHTS), len(rows), len(position)))
-    is_single = removed == 1  # Those rows alone can be scored from slabs.
-    for part in filter(len, (np.flatnonzero(is_single), np.flatnonzero(~is_single))):
-        for order, own in enumerate(scores):
-            own[part] = counts.log_probabilities(rows.take(part), order, threads)
+    scores = score_each_order(counts.scorer, rows, len(_USUAL_WEIGHTS) - 1, counts.floor, threads)
     held_out = output_scores(scores[:, :, present]).transpose(0, 2, 1)
     return Member({"counts": counts}, np.zeros(sample.n_outputs), held_out, _USUAL_WEIGHTS)
 

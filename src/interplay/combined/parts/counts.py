@@ -5,10 +5,10 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.special import log_softmax
 
 from interplay.ande.counts.tally import Tally
 from interplay.ande.scoring.estimates import Estimates, Smoothing
+from interplay.ande.scoring.orders import blend_orders
 from interplay.ande.scoring.scorer import Scorer
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
@@ -51,17 +51,9 @@ class BlendedCounts(Record):
         codes = rows.codes.recoded(self.coarse_codes, schema.encoder.first_code)
         return replace(rows, codes=codes, numbers=None)
 
-    def log_probabilities(self, coarse: Rows, order: int, threads: int) -> Floats:
-        """Give one order's (rows, classes) log-probabilities."""
-        scores = log_softmax(self.scorer.log_scores(coarse, threads, order), axis=1)
-        return np.asarray(scores.clip(self.floor))
-
     def coarse_scores(self, coarse: Rows, threads: int) -> Floats:
         """Give the (rows, classes) scores of rows under the tally's schema."""
-        scores = np.zeros((len(coarse), len(self.tally.schema.classes)))
-        for order in np.flatnonzero(self.weights).tolist():
-            scores += self.weights[order] * self.log_probabilities(coarse, order, threads)
-        return scores
+        return blend_orders(self.scorer, coarse, self.weights, self.floor, threads)
 
     def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
         """Give the (rows, classes) scores."""
