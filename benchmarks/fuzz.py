@@ -27,6 +27,8 @@ import numpy as np
 import pyarrow as pa
 
 import interplay
+from interplay.encoding.cells import settle
+from interplay.encoding.frame import read_frame
 
 ARFF_SAMPLES = [
     b"@relation r\n@attribute a {x,'y z'}\n@attribute b numeric\n@data\n" + b"x,1\n'y z',?\n" * 9,
@@ -43,6 +45,9 @@ TEXT_SAMPLES = [
     "a\tb\tc\r\n\tkg\t\r\nx\t5%\t3 Jan 2024 1:05 PM\r\ny\t7%\tMar 4, 2024\r\n".encode("utf-16"),
     b'a;b;c\n"x;""y"";1"\n"z;""w"";2"\n',
     b"sep=|\n0|1|2|\n5|-1e3|inf|\n6|2|3|\n",
+    b"id,Pets?,,since\n,Cat,Dog,Response\n1,Cat,,Jan-2008\n2,,Dog,2008-02\nNULL,NULL,,01Mar08\n"
+    b"\nSource: us, 2024\n* estimated,,,\n",
+    "wait;code;café\n1 day, 2:00:00;12345678901234567890;é\n0 days;1;\n".encode("cp1252"),
 ]
 SPLICES = [bytes([byte]) for byte in b"\"',;\t |\n\r{}%?\\@-+.:/0\0\xff\xc3("]
 SPLICES += b"@data @attribute date string 1e999 99999999999999999999 0x1F nan yyyy 13/13/13".split()
@@ -68,9 +73,23 @@ def table_case(samples, **options):
         if rng.random() < 0.03:
             data = mutate_bytes(gzip.compress(data, mtime=0), rng)
         path.write_bytes(data)
-        interplay.read_table(path, **options).validate(full=True)
+        layout = {rng.choice(["header_rows", "skip_footer"]): rng.randrange(4)}
+        given = options | (layout if rng.random() < 0.2 else {})
+        table = interplay.read_table(path, **given)
+        table.validate(full=True)
+        if "format" not in options and len(table) and table.num_columns and rng.random() < 0.3:
+            read_as_frame(path, table.column_names, given)
 
     return case
+
+
+def read_as_frame(path, names, options):
+    """Put the same cells through a frame, which may warn but has no cause to refuse."""
+    frame = read_frame(interplay.read_table(path, types=dict.fromkeys(names, "text"), **options))
+    try:
+        settle(frame, names, [None] * len(names))
+    except interplay.InputError as error:
+        raise AssertionError("A frame was refused.") from error
 
 
 def training_rows():
