@@ -14,8 +14,7 @@ from interplay import AnDEClassifier, InputError, InterplayWarning, Schema, read
 from interplay.encoding.cells import read_cell
 from interplay.encoding.frame import read_frame
 from interplay.scaling import fit_file, predict_file
-from interplay.tables.parsing.categories import tidy
-from interplay.tables.parsing.cells import Cells, are_plain_words, guess_kind
+from interplay.tables.parsing.cells import Cells, are_words, guess_kind
 
 pytestmark = pytest.mark.filterwarnings("error")
 
@@ -169,13 +168,11 @@ def test_one_cell_is_read_as_it_is_in_a_frame(form):
 
 
 def test_the_quick_look_at_words_never_hides_a_rule():
-    words = ["red", "A11", "may", "NA", "none", "inf", "x ", "true", "Mar 4, 2024", "é", "?"]
-    words += [write(120) for write in (MEASURES | CATEGORIES).values()]
-    plain = [word for word in words if are_plain_words([word])]
-    assert plain == ["red", "A11", "may", "inf", "B7"]
-    for word in plain:
-        assert guess_kind(Cells.of(pa.chunked_array([[word]]))) == "category"
-        assert tidy(pa.array([word])).to_pylist() == [word]
+    words = ["red", "A11", "may", "none", "10-19", ">=30", "é"]
+    assert are_words(words)
+    assert guess_kind(Cells.of(pa.chunked_array([words]))) == "category"
+    others = ["NULL", "TRUE", "Mar 4, 2024", *(write(120).strip() for write in MEASURES.values())]
+    assert not any(are_words([*words, other]) for other in others)
 
 
 @pytest.mark.parametrize("n_codes", [4, 40])

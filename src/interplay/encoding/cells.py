@@ -16,7 +16,7 @@ from interplay.encoding.raw import Labels, Numbers, RawColumn, Value
 from interplay.encoding.text import as_numbers, parse_columns, tidy_level
 from interplay.encoding.units import seconds_of
 from interplay.tables.parsing.categories import Vocabulary, has_other_spellings
-from interplay.tables.parsing.cells import are_plain_words
+from interplay.tables.parsing.cells import are_words
 from interplay.tables.parsing.column_type import ColumnType
 from interplay.tables.parsing.conversion import warn_of_first
 
@@ -30,8 +30,10 @@ def settle(frame: ColumnFrame, names: Sequence[str], categorical: Sequence[bool 
     columns, texts = list(frame.columns), dict[int, Labels]()
     for index, column in enumerate(columns):
         if isinstance(column, Labels) and column.is_untyped:
-            columns[index] = replace(column, is_untyped=False)
-            if not are_plain_words([level for level in column.levels if isinstance(level, str)]):
+            tidied = [tidy_level(level) for level in column.levels]
+            if are_words(level for level in tidied if isinstance(level, str)):
+                columns[index] = column.renamed(tidied)
+            else:
                 texts[index] = column
     declared = {names[index]: ColumnType("category") for index in texts if categorical[index]}
     parsed, remarks = parse_columns({names[index]: texts[index] for index in texts}, declared)
@@ -51,10 +53,11 @@ def conform(frame: Frame, columns: Sequence[Column], *, quiet: bool = False) -> 
             raws[index] = _in_unit(raw, column)
         elif isinstance(column, NumericColumn):
             texts |= {index: raw} if raw.has_text else {}
-        elif raw.is_untyped and any(_is_new_text(level, column) for level in raw.levels):
+        elif raw.is_untyped and not column.is_left_out and (new := column.new_texts(raw.levels)):
             if column.kind == "category":
-                raws[index] = raw.renamed(_respelled(raw.levels, column))
-            else:
+                changes = _respellings(new, column)
+                raws[index] = raw.renamed([changes.get(level, level) for level in raw.levels])
+            elif any(column.code_of(text) < 0 for text in new):
                 texts[index] = raw
     precedents = {columns[i].name: replace(columns[i].reading, kind=columns[i].kind) for i in texts}
     parsed, remarks = parse_columns({columns[i].name: texts[i] for i in texts}, precedents)
@@ -108,19 +111,13 @@ def _in_unit(raw: Numbers, column: Column) -> RawColumn:
     return raw
 
 
-def _is_new_text(level: Value, column: CategoricalColumn) -> bool:
-    return isinstance(level, str) and not column.is_left_out and column.code_of(level) < 0
-
-
-def _respelled(levels: Sequence[Value], column: CategoricalColumn) -> list[Value | None]:
-    """Tidy the values that a column does not know, and write ``3.0`` as the ``3`` that it does."""
-    tidied = [tidy_level(v, column.reading) if _is_new_text(v, column) else v for v in levels]
-    figures = {
-        level
-        for level in tidied
-        if isinstance(level, str) and has_other_spellings(level) and column.code_of(level) < 0
+def _respellings(new: Sequence[str], column: CategoricalColumn) -> dict[Value, Value | None]:
+    """Tidy the texts that a column does not know, and write ``3.0`` as the ``3`` that it does."""
+    changes: dict[Value, Value | None] = {
+        text: tidy_level(text, column.reading.markers) for text in new
     }
+    figures = set(filter(has_other_spellings, column.new_texts(changes.values())))
     if not figures:
-        return tidied
+        return changes
     known = Vocabulary([value for value in column.values if isinstance(value, str)])
-    return [known.spelling(str(level)) if level in figures else level for level in tidied]
+    return {old: known.spelling(str(v)) if v in figures else v for old, v in changes.items()}

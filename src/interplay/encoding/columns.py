@@ -61,6 +61,11 @@ class CategoricalColumn:
             return self._codes.get(_spelled_number(value), -1)
         return self._spellings.get(value, -1)
 
+    def new_texts(self, values: Iterable[object]) -> list[str]:
+        """List the texts that are not among the column's values just as they are written."""
+        codes = self._codes
+        return [value for value in values if isinstance(value, str) and value not in codes]
+
     def with_values(self, values: Iterable[Value]) -> Self:
         """Add those of the values that are new."""
         if self.pooled:

@@ -84,6 +84,8 @@ class Labels:
 
     def renamed(self, levels: Sequence[Value | None]) -> Self:
         """Give each level a new value, which others may share, or None to make it missing."""
+        if levels == self.levels and not self.declared:
+            return replace(self, is_untyped=False)
         index: dict[Value, int] = {}
         codes = [-1 if level is None else index.setdefault(level, len(index)) for level in levels]
         indices = np.array([*codes, -1], np.int32)[self.indices]

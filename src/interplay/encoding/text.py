@@ -43,19 +43,19 @@ def parse_columns(
         typed = reading.read()
         remarks += reading.remarks
         if reading.type.kind == "category":  # Numbers among the words stay numbers.
-            levels = [tidy_level(level, reading.type) for level in labels.levels]
+            levels = [tidy_level(level, reading.type.markers) for level in labels.levels]
             parsed.append(replace(labels.renamed(levels), reading=reading.type))
         else:
             parsed.append(from_arrow(typed, reading.type))
     return parsed, remarks
 
 
-def tidy_level(level: Value, reading: ColumnType) -> Value | None:
+def tidy_level(level: Value, markers: Sequence[str] = ()) -> Value | None:
     """Give a category as a file would, or None if it stands for "missing"."""
     if not isinstance(level, str):
         return level
     text = tidy_cell(level)
-    return None if not text or text in CATEGORY_MARKERS or text in reading.markers else text
+    return None if not text or text in CATEGORY_MARKERS or text in markers else text
 
 
 def as_numbers(column: RawColumn, name: str, unit: Unit = "number") -> Numbers:

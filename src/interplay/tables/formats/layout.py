@@ -137,11 +137,12 @@ def _is_spread(rows: Sequence[TextRow], keys: Collection[str], header_rows: int 
     """Recognise a thin row of questions: the row below fills its blanks, and has some itself."""
     if len(rows) < 2 or header_rows == 1 or rows[0].filled < 2:
         return False
-    if header_rows or holds_names(rows[0], keys):
+    if header_rows:
         return True
     pairs = list(zip(rows[0].cells, rows[1].cells, strict=False))
     is_complete = all(above.strip() or below.strip() for above, below in pairs)
-    return is_complete and rows[1].filled < len(pairs) and not holds_names(rows[1], keys)
+    fits = holds_names(rows[0], keys) or (is_complete and rows[1].filled < len(pairs))
+    return fits and not holds_names(rows[1], keys)
 
 
 def _is_over_header(rows: Sequence[TextRow], keys: Collection[str]) -> bool:

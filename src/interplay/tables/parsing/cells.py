@@ -1,9 +1,9 @@
 """One column of text, reduced to its distinct cells, and the guess at what kind of column it is."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Self
 
 import numpy as np
@@ -14,15 +14,10 @@ from interplay.runtime.arrays import Booleans, Integers
 from interplay.tables.options import Kind
 from interplay.tables.parsing import dates, numbers
 from interplay.tables.parsing.categories import tidy
-from interplay.tables.parsing.markers import NUMBER_MARKERS
+from interplay.tables.parsing.markers import NULL_WORDS, NUMBER_MARKERS
 
 _FEW_VALUES = 10
-# A line that may be a figure, a date, a Boolean or a marker, or that has spaces around it.
-_NOT_PLAIN = re.compile(
-    rf"^(?:[^a-z\n]|(?:{dates.MONTH_NAME})\W*\d|(?:true|false|"
-    rf"{'|'.join(map(re.escape, sorted(NUMBER_MARKERS)))})$)|[ \t\r\0]$",
-    re.IGNORECASE | re.MULTILINE,
-)
+_LEADING_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,10 @@ class Cells:
     @classmethod
     def of(cls, column: pa.ChunkedArray) -> Self:
         """Reduce a column of text, and tidy what is left."""
-        encoded = column.dictionary_encode().combine_chunks()
+        # Met first and in order, the values of most columns need no sorting and recoding later.
+        lead = column[:_LEADING_ROWS].unique().drop_null().sort()
+        encoded = pa.chunked_array([lead, *column.chunks]).dictionary_encode()[len(lead) :]
+        encoded = encoded.combine_chunks()
         return cls(tidy(encoded.dictionary.cast(pa.string())), encoded.indices)
 
     @cached_property
@@ -87,10 +85,19 @@ def guess_kind(cells: Cells) -> Kind:
     return "time" if _are_times(cells) else "category"
 
 
-def are_plain_words(values: Sequence[str]) -> bool:
-    """Tell quickly that no rule touches these cells: they are categories, just as they stand."""
-    text = "\n".join(values)
-    return text.isascii() and not _NOT_PLAIN.search(text)
+def are_words(values: Iterable[str]) -> bool:
+    """Tell that tidy cells are categories whatever else the table holds.
+
+    This spares most columns of a frame the milliseconds that Arrow takes to compile its patterns.
+    """
+    return not any(map(_not_a_word().fullmatch, values))
+
+
+@cache
+def _not_a_word() -> re.Pattern[str]:
+    shapes = [*numbers.SHAPES.values(), *dates.SHAPES, "true|false", *map(re.escape, NULL_WORDS)]
+    nameless = re.sub(r"\?P<\w+>", "?:", "|".join(shapes))
+    return re.compile(nameless, re.IGNORECASE)
 
 
 def is_figure(values: pa.Array) -> Booleans:

@@ -12,42 +12,45 @@ ORDER_NAMES = {"dmy": "day first", "mdy": "month first", "ymd": "year first"}
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH_NAMES = [*_MONTHS.split(), *(month[:3] for month in _MONTHS.split())]
-MONTH_NAME = "|".join(_MONTH_NAMES)
+_NAME = "|".join(_MONTH_NAMES)
 _TIME = (
     r"(?:(?:t|,? +)(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]m)? ?"
     r"(?:z|utc|(?P<zone_sign>[-+])(?P<zone_hour>\d\d):?(?P<zone_minute>\d\d)?)?)?"
 )
 _PARTS = (
-    rf"^(?P<a>\d{{1,4}}|{MONTH_NAME})[-/. ]+(?P<b>\d\d?|{MONTH_NAME})[-/., ]+(?P<c>\d{{1,4}})"
+    rf"^(?P<a>\d{{1,4}}|{_NAME})[-/. ]+(?P<b>\d\d?|{_NAME})[-/., ]+(?P<c>\d{{1,4}})"
     rf"{_TIME}$"
 )
 # Stricter than the parts above, so that a version such as 1.2.10 is not taken for a date.
-_SHAPES = (
+_FULL_FORMS = (
     r"\d{4}[-/.]\d\d?[-/.]\d\d?",
     r"\d\d?[-/.]\d\d?[-/.]\d{4}",
     r"\d\d?/\d\d?/\d\d",
     r"\d\d[-.]\d\d[-.]\d\d",
-    rf"(?:\d{{4}}|\d\d?)[-/. ]+(?:{MONTH_NAME})[-/., ]+(?:\d{{4}}|\d\d?)",
-    rf"(?:{MONTH_NAME})[-/. ]+\d\d?[-/., ]+(?:\d{{4}}|\d\d)",
+    rf"(?:\d{{4}}|\d\d?)[-/. ]+(?:{_NAME})[-/., ]+(?:\d{{4}}|\d\d?)",
+    rf"(?:{_NAME})[-/. ]+\d\d?[-/., ]+(?:\d{{4}}|\d\d)",
 )
 _YEAR = r"(?:1[89]|2[01])\d\d"  # Without a day, other numbers are likelier to be codes.
 # Shorter forms, and how each is spelled out as one of the above. A month stands for its first day.
 _SHORT_FORMS = {
-    rf"({_YEAR})[-/](\d\d|{MONTH_NAME})": r"\1-\2-01",
+    rf"({_YEAR})[-/](\d\d|{_NAME})": r"\1-\2-01",
     rf"(\d\d?)[-/]({_YEAR})": r"\2-\1-01",
-    rf"({MONTH_NAME})(?:[-/.,' ]*(\d{{4}})|[-/'](\d\d))": r"\1 1 \2\3",
-    rf"(\d\d?)({MONTH_NAME})(\d{{4}}|\d\d)(?:[: ](\d\d?:[\d:.]+))?": r"\1 \2 \3 \4",
+    rf"({_NAME})(?:[-/.,' ]*(\d{{4}})|[-/'](\d\d))": r"\1 1 \2\3",
+    rf"(\d\d?)({_NAME})(\d{{4}}|\d\d)(?:[: ](\d\d?:[\d:.]+))?": r"\1 \2 \3 \4",
 }
 _DAYS = r"(?P<days>-?\d{1,7}) days?"
 _ELAPSED = r"(?P<hours>\d{1,7}):(?P<minutes>[0-5]\d):(?P<seconds>[0-5]\d(?:\.\d+)?)"
-_CLOCK = r"(?i)^(?:\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|(?:0?\d|1[0-2]):\d\d(?::\d\d)? ?[ap]m)$"
+_CLOCK = r"\d\d?:\d\d(?::\d\d(?:\.\d+)?)?|(?:0?\d|1[0-2]):\d\d(?::\d\d)? ?[ap]m"
+_DATE = f"(?:{'|'.join(_FULL_FORMS)}){_TIME}|{'|'.join(_SHORT_FORMS)}"
+_DURATION = rf"{_DAYS}(?:,? \+?{_ELAPSED})?"
+SHAPES = (_DATE, _CLOCK, _DURATION)
 _CENTURY_PIVOT = 69  # As in POSIX: 69 is 1969, and 68 is 2068.
 
 
 def looks_like_date(cells: pa.Array) -> Booleans:
     """Tell which cells have the shape of a date."""
-    return matches(cells, f"(?i)^(?:(?:{'|'.join(_SHAPES)}){_TIME}|{'|'.join(_SHORT_FORMS)})$")
+    return matches(cells, f"(?i)^(?:{_DATE})$")
 
 
 def are_seasons(cells: pa.Array) -> bool:
@@ -61,7 +64,7 @@ def are_seasons(cells: pa.Array) -> bool:
 
 def may_lack_year(cells: pa.Array) -> Booleans:
     """Mark cells such as Jan-08, unless another, such as Jan-99, shows that they end in years."""
-    short = matches(cells, rf"(?i)^(?:{MONTH_NAME})[-/]\d\d$")
+    short = matches(cells, rf"(?i)^(?:{_NAME})[-/]\d\d$")
     return short & ~(short & matches(cells, r"(00|3[2-9]|[4-9]\d)$")).any()
 
 
@@ -113,12 +116,12 @@ def read_times(cells: pa.Array) -> Array:
 
 def looks_like_time(cells: pa.Array) -> Booleans:
     """Tell which cells have the shape of a time of day."""
-    return matches(cells, _CLOCK)
+    return matches(cells, f"(?i)^(?:{_CLOCK})$")
 
 
 def looks_like_duration(cells: pa.Array) -> Booleans:
     """Tell which cells are durations as Python and pandas write them, with their days."""
-    return matches(cells, rf"^{_DAYS}(?:,? \+?{_ELAPSED})?$")
+    return matches(cells, f"^{_DURATION}$")
 
 
 def read_durations(cells: pa.Array) -> Floats:

@@ -22,7 +22,7 @@ def _pattern(decimal: str, group: str) -> str:
     return rf"^(?:{_SIGN}?{amount}|\({amount}\)|{_SIGN}?(?i:inf|infinity))$"
 
 
-_PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+SHAPES = {".": _pattern(".", ","), ",": _pattern(",", ".")}
 
 
 def matches(cells: pa.Array, pattern: str) -> Booleans:
@@ -33,7 +33,7 @@ def matches(cells: pa.Array, pattern: str) -> Booleans:
 
 def is_number(cells: pa.Array, decimal: str) -> Booleans:
     """Tell which cells are numbers under a decimal mark."""
-    return matches(cells, _PATTERNS[decimal])
+    return matches(cells, SHAPES[decimal])
 
 
 def proven_decimal(cells: pa.Array) -> str | None:
