@@ -27,7 +27,7 @@ def pages_with(language):
 
 @pytest.fixture
 def example(tmp_path, monkeypatch, capsys):
-    """Run an example and give its output, in a folder that has the tables of the README."""
+    """Run an example and give its output, in a folder that has the tables of the manual."""
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(ROOT / "examples")
 
@@ -36,6 +36,7 @@ def example(tmp_path, monkeypatch, capsys):
         return capsys.readouterr().out
 
     run("loans.py")
+    run("cohort.py")
     return run
 
 
@@ -91,9 +92,9 @@ def test_a_window_follows_a_change_and_forgets_exactly(example):
 
 
 def test_the_interaction_is_found(example):
-    out = example("find_interaction.py")
-    assert "gene7 XOR gene19 XOR gene33 XOR gene52  (p = 0.01)" in out
-    assert "proven best" in out
+    _, _, first, second, *_ = example("find_interaction.py").splitlines()
+    assert re.match(r"gene7 x gene19 x gene33 x gene52 .* [\d.]+e-\d{3} ", first)
+    assert float(second.split()[10]) > 0.05
 
 
 def test_a_black_box_is_explained(example):

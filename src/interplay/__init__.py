@@ -24,6 +24,7 @@ _HOMES = {
     "TANClassifier": "ande.tan",
     "explain": "explanation.contributions",
     "find_coefficients": "spectral.search.coefficients",
+    "find_interactions": "interactions.finder",
     "inverse_walsh_transform": "spectral.walsh",
     "load": "storage.model_file",
     "read_table": "tables.reader",
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from interplay.encoding.schema import Schema as Schema
     from interplay.explanation.contributions import explain as explain
     from interplay.feating.classifier import FeatingClassifier as FeatingClassifier
+    from interplay.interactions.finder import find_interactions as find_interactions
     from interplay.runtime.errors import InputError as InputError
     from interplay.runtime.errors import InterplayWarning as InterplayWarning
     from interplay.spectral.estimators import SpectralClassifier as SpectralClassifier

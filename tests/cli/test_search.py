@@ -76,3 +76,9 @@ def test_an_identifier_is_left_out_unless_it_is_asked_for(run, trial):
 def test_a_declared_number_is_matched_in_any_letter_case(run, trial):
     trial.assign(stars=trial.level.round()).to_csv("t.csv", index=False)
     assert run("search t.csv -t STARS --numeric stars").out.count("target") == 1
+
+
+def test_p_values_come_with_what_they_test(run, trial):
+    out = run("search trial.csv -t outcome --ignore level --permutations 3").out
+    assert "tests any association" in out
+    assert "interplay interactions" in out

@@ -21,6 +21,7 @@ COMMANDS: list[str] = [
     "fit",
     "predict",
     "evaluate",
+    "interactions",
     "search",
     "show",
     "report",

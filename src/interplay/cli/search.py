@@ -23,6 +23,7 @@ _Method = Literal[
     "auto", "best_first", "branch_and_bound", "beam", "transform", "enumerate", "decode"
 ]
 _MOST_CLASSES = 20
+_CAVEAT = "a p-value tests any association; to test for interaction, use `interplay interactions`"
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def search(
     min_order: Annotated[int, Option(metavar="K", help="The fewest inputs in a term.")] = 1,
     max_order: Annotated[int | None, Option(metavar="K", help="The most inputs in a term.")] = None,
     permutations: Annotated[
-        int, Option(metavar="N", help="Shuffle the target this often, for family-wise p-values.")
+        int, Option(metavar="N", help="Shuffles, for family-wise p-values of any association.")
     ] = 0,
     time_limit: Annotated[float | None, Option(metavar="S", help="Seconds for searching.")] = None,
     method: Annotated[_Method, Option(help="How to search.")] = "auto",
@@ -72,6 +73,9 @@ def search(
     A coefficient is the mean of the centred target times the term, which is -1 where it holds and
     +1 elsewhere. A class counts as +1 and the rest as -1; of three or more, each has its turn.
     "If true" and "if false" give the target's mean, or the class's share, on either side.
+
+    A p-value tests any association: one column's own effect makes many terms significant. To ask
+    whether columns interact, use `interplay interactions`.
     """
     from interplay.cli.inputs import read_examples
     from interplay.runtime.budgets import Deadline
@@ -172,13 +176,14 @@ def _report(
     target: str, result: "SearchResult", terms: list[dict[str, Any]], max_order: int | None
 ) -> dict[str, Any]:
     limit = f" up to order {max_order}" if max_order and result.optimal else ""
+    has_p_values = any(term["p_value"] is not None for term in terms)
     return {
         "target": target,
         "terms": terms,
         "optimal": result.optimal,
         "upper_bound": result.upper_bound,
         "verdict": result.verdict + limit,
-    }
+    } | ({"note": _CAVEAT} if has_p_values else {})
 
 
 def _describe(term: "Term", binarizer: "Binarizer") -> dict[str, Any]:
@@ -210,7 +215,7 @@ def _means(term: "Term", target: _Target, examples: "LabelledRows") -> dict[str,
 def _print_report(report: dict[str, Any], target: _Target, is_first: bool) -> None:
     if not is_first:
         say()
-    say(f"target: {report['target']}")
+    say(f"target: {report['target']}" + (f" ({report['note']})" if "note" in report else ""))
     means = dict.fromkeys(("if_true", "if_false"), "z.1%" if target.is_class else ".4g")
     formats = {"coefficient": "+.4g", "support": ".1%", **means, "p_value": ".3g", "term": ""}
     if terms := report["terms"]:

@@ -4,6 +4,7 @@ All the columns of a panel are handled at once, as `Lanes`. A table's cells are 
 prefix's cell as the slow index and the lane's level as the fast one.
 """
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -31,13 +32,24 @@ _SWEEPS = 8  # Enough to fit the margins of all but nearly identical columns.
 _TINY = 1e-12  # Keeps an empty cell from dividing by zero.
 
 
+class Table(NamedTuple):
+    """The levels of the prefix's columns and of the lanes, and the sums that each cell holds.
+
+    A prefix of one column is `inner`, and then `outer` is 1. A number has no classes.
+    """
+
+    outer: int
+    inner: int
+    levels: int
+    classes: int
+    slots: int
+
+
 class Workspace(NamedTuple):
     """The arrays that one call of `score_sets` writes to. All from `sums` on are rows of lanes.
 
     Attributes
     ----------
-    shape : (order,)
-        The levels along each axis of the present table.
     prefix_rows, prefix_sums : (prefix cells, words), (prefix cells, slots)
         The rows in each cell of the present prefix, and their sums.
     sums, level_sums
@@ -50,7 +62,6 @@ class Workspace(NamedTuple):
         The result: for each prefix, a row for each panel.
     """
 
-    shape: Integers
     prefix_rows: Words
     prefix_sums: Array
     sums: Array
@@ -68,27 +79,28 @@ def workspace(
     panels: Panels, layers: Layers, prefixes: Integers, start: int, stop: int
 ) -> Workspace:
     """Allocate for a call of `score_sets` with the same arguments."""
-
-    def lanes(n_rows: int) -> Array:
-        return aligned_zeros((n_rows, LANES), np.float32)
-
     n_prefix_cells = int(panels.levels.flat[prefixes].prod(axis=1).max()) + 1  # Counted in twos.
     n_levels = int(panels.levels[start:stop].max())
     n_cells, n_contrasts = n_prefix_cells * n_levels, max(1, len(layers.rates))
     n_planes = int(panels.first_plane[stop] - panels.first_plane[start])
+    n_results = len(prefixes) * (stop - start)
+    heights = {
+        "sums": n_cells * layers.n_slots,
+        "level_sums": 2 * n_planes * layers.n_slots,
+        "trials": n_cells,
+        "odds": 2 * n_cells,
+        "tilts": n_levels,
+        "residuals": n_contrasts * n_cells,
+        "variances": n_contrasts * n_cells,
+        "scores": n_results,
+        "dfs": n_results,
+    }
+    ends = list(accumulate(heights.values()))
+    parts = np.split(aligned_zeros((ends[-1], LANES), np.float32), ends[:-1])
     return Workspace(
-        shape=np.zeros(prefixes.shape[1] + 1, np.int64),
         prefix_rows=np.full((n_prefix_cells, layers.masks.shape[1]), ~np.uint64(0)),
         prefix_sums=np.zeros((n_prefix_cells, layers.n_slots), np.float32),
-        sums=lanes(n_cells * layers.n_slots),
-        level_sums=lanes(2 * n_planes * layers.n_slots),
-        trials=lanes(n_cells),
-        odds=lanes(2 * n_cells),
-        tilts=lanes(n_levels),
-        residuals=lanes(n_contrasts * n_cells),
-        variances=lanes(n_contrasts * n_cells),
-        scores=lanes(len(prefixes) * (stop - start)),
-        dfs=lanes(len(prefixes) * (stop - start)),
+        **dict(zip(heights, parts, strict=True)),
     )
 
 
@@ -106,23 +118,26 @@ def score_sets(
 
     A score is the root of the statistic less the root of its degrees of freedom, which makes
     tables of different sizes about comparable. One that is not above `floor` is only an upper
-    bound. Panels that have no column after a prefix's last score minus infinity.
+    bound. Panels that have no column after a prefix's last score minus infinity. The columns of a
+    triple must have at least two levels.
     """
-    first_plane = panels.first_plane
+    first_plane, n_slots = panels.first_plane, layers.n_slots
+    n_classes = len(layers.rates) + 1 if len(layers.rates) else 0
     n_planes = first_plane[stop] - first_plane[start]
-    # A new workspace's prefix has every row.
-    _count(panels, layers, work, 1, first_plane[start], n_planes, n_planes, work.level_sums)
+    # The prefix of a new workspace has every row.
+    whole = Table(1, 1, n_planes, n_classes, n_slots)
+    _count(panels, layers, work, whole, 1, first_plane[start], n_planes, work.level_sums)
     for index in range(len(prefixes)):
-        n_prefix_cells, is_complete = _set_prefix(panels, layers, prefixes[index], work)
+        outer, inner, is_complete = _set_prefix(panels, layers, prefixes[index], work)
         for panel in range(start, stop):
             out = index * (stop - start) + panel - start
             if (panel + 1) * LANES <= prefixes[index, -1] + 1:
                 store(work.scores, out, spread(-np.inf))
                 continue
-            _fill_table(panels, layers, work, n_prefix_cells, is_complete, panel, start)
-            score, df = _score_table(
-                layers, work, n_prefix_cells, load(panels.levels, panel), floor
-            )
+            n_levels = first_plane[panel + 1] - first_plane[panel]
+            table = Table(outer, inner, n_levels, n_classes, n_slots)
+            _fill_table(panels, layers, work, table, is_complete, panel, start)
+            score, df = _score(layers, work, table, load(panels.levels, panel), floor)
             store(work.scores, out, score)
             store(work.dfs, out, df)
 
@@ -130,23 +145,22 @@ def score_sets(
 @borrowing_helper
 def _set_prefix(
     panels: Panels, layers: Layers, prefix: Integers, work: Workspace
-) -> tuple[int, bool]:
-    """Find the rows and the sums of its cells; give their number, and whether they hold all."""
+) -> tuple[int, int, bool]:
+    """Find its cells' rows and sums; give its outer and inner levels, and if it has every row."""
     rows, n_words = work.prefix_rows, work.prefix_rows.shape[1]
-    n_cells, is_complete = 1, True
+    outer, inner, is_complete = 1, 1, True
     for word in range(n_words):
         rows[0, word] = ~np.uint64(0)
-    for axis in range(len(prefix)):
-        panel, lane = prefix[axis] // LANES, prefix[axis] % LANES
-        n_levels = work.shape[axis] = int(panels.levels[panel, lane])
-        n_cells *= n_levels
+    for column in prefix:
+        panel, lane = column // LANES, column % LANES
+        outer, inner = inner, int(panels.levels[panel, lane])
         is_complete &= panels.complete[panel, lane]
-        for cell in range(n_cells - 1, -1, -1):  # Backwards, so that a cell outlives its parts.
-            whole, part = rows[cell // n_levels], rows[cell]
-            level = panels.by_lane[panels.first_plane[panel] + cell % n_levels, lane]
+        for cell in range(outer * inner - 1, -1, -1):  # Backwards, so that no whole is lost early.
+            whole, part = rows[cell // inner], rows[cell]
+            level = panels.by_lane[panels.first_plane[panel] + cell % inner, lane]
             for word in range(n_words):
                 part[word] = whole[word] & level[word]
-    for cell in range(n_cells):
+    for cell in range(outer * inner):
         for slot in range(layers.n_slots):
             work.prefix_sums[cell, slot] = 0
         for layer in range(len(layers.slots)):
@@ -155,7 +169,39 @@ def _set_prefix(
             for word in range(len(part)):
                 count += popcount(part[word] & mask[word])
             work.prefix_sums[cell, layers.slots[layer]] += count * layers.values[layer]
-    return n_cells, is_complete
+    return outer, inner, is_complete
+
+
+@borrowing_helper
+def _score(
+    layers: Layers, work: Workspace, table: Table, levels: Lanes, floor: float
+) -> tuple[Lanes, Lanes]:
+    """Give the scores and the degrees of freedom of the table in `sums`.
+
+    The statistic is what a weighted least-squares fit of all the table's margins leaves of the
+    residuals. Each sweep of backfitting lowers it, so a table that is under the floor stays there.
+    """
+    n_cells, n_contrasts = table.outer * table.inner * table.levels, max(1, table.classes - 1)
+    scale = spread(1)
+    if table.classes:
+        _class_residuals(layers, work, table)
+    else:
+        scale = _number_residuals(work, n_cells)
+    df = n_contrasts * _degrees_of_freedom(work, table, levels, layers.empty)
+    # The residuals of classes are nearly free of main effects already.
+    first_check, score, root_df = int(table.classes == 0), spread(0), root(df)
+    for sweep in range(_SWEEPS + 1):
+        if sweep:
+            _backfit(work, table, n_contrasts)
+        if sweep in (first_check, 1, _SWEEPS):
+            statistic = spread(0)
+            for cell in range(n_contrasts * n_cells):
+                residual = load(work.residuals, cell)
+                statistic += residual * residual / load(work.variances, cell)
+            score = root(scale * statistic) - root_df
+            if not any_above(score, floor):
+                break
+    return score, df
 
 
 @borrowing_helper
@@ -163,29 +209,27 @@ def _fill_table(
     panels: Panels,
     layers: Layers,
     work: Workspace,
-    n_prefix_cells: int,
-    is_complete: bool,
+    table: Table,
+    prefix_is_complete: bool,
     panel: int,
     start: int,
 ) -> None:
     """Fill `sums`. Where nothing is missing, an axis's last entry follows by subtraction."""
-    plane, n_slots = panels.first_plane[panel], layers.n_slots
-    n_levels = work.shape[-1] = panels.first_plane[panel + 1] - plane
-    lanes_are_complete = True
+    plane, n_prefix_cells = panels.first_plane[panel], table.outer * table.inner
+    lanes_are_complete, line = True, table.levels * table.slots
     for lane in range(LANES):
         lanes_are_complete &= panels.complete[panel, lane]
-    n_cells, n_counted = n_prefix_cells - is_complete, n_levels - lanes_are_complete
-    _count(panels, layers, work, n_cells, plane, n_counted, n_levels, work.sums)
-    if is_complete:
-        totals = (plane - panels.first_plane[start]) * n_slots
-        for row in range(n_counted * n_slots):
-            total = load(work.level_sums, totals + row)
-            _subtract(work.sums, row, n_prefix_cells, n_levels * n_slots, total)
+    n_cells, n_planes = n_prefix_cells - prefix_is_complete, table.levels - lanes_are_complete
+    _count(panels, layers, work, table, n_cells, plane, n_planes, work.sums)
+    if prefix_is_complete:
+        totals = (plane - panels.first_plane[start]) * table.slots
+        for row in range(n_planes * table.slots):
+            _subtract(work.sums, row, n_prefix_cells, line, load(work.level_sums, totals + row))
     if lanes_are_complete:
         for cell in range(n_prefix_cells):
-            for slot in range(n_slots):
+            for slot in range(table.slots):
                 total = spread(work.prefix_sums[cell, slot])
-                _subtract(work.sums, cell * n_levels * n_slots + slot, n_levels, n_slots, total)
+                _subtract(work.sums, cell * line + slot, table.levels, table.slots, total)
 
 
 @borrowing_helper
@@ -193,19 +237,19 @@ def _count(
     panels: Panels,
     layers: Layers,
     work: Workspace,
+    table: Table,
     n_cells: int,
     plane: int,
     n_planes: int,
-    n_levels: int,
     sums: Array,
 ) -> None:
-    """Sum the layers over the prefix's first cells and some planes, in a table `n_levels` wide."""
-    n_slots, rows, masks = layers.n_slots, work.prefix_rows, layers.masks
+    """Sum the layers over the prefix's first cells, in each of a run of planes."""
+    rows, masks = work.prefix_rows, layers.masks
     for level in range(n_planes):
         for cell in range(0, n_cells, 2):
-            here = (cell * n_levels + level) * n_slots
-            below = here + n_levels * n_slots
-            for slot in range(n_slots):
+            here = (cell * table.levels + level) * table.slots
+            below = here + table.levels * table.slots
+            for slot in range(table.slots):
                 store(sums, here + slot, spread(0))
                 store(sums, below + slot, spread(0))
             for layer in range(len(masks)):
@@ -227,37 +271,6 @@ def _subtract(sums: Array, first: int, length: int, stride: int, total: Lanes) -
 
 
 @borrowing_helper
-def _score_table(
-    layers: Layers, work: Workspace, n_prefix_cells: int, levels: Lanes, floor: float
-) -> tuple[Lanes, Lanes]:
-    """Give the score and the degrees of freedom of the table in `sums`.
-
-    The statistic is what a weighted least-squares fit of all the table's margins leaves of the
-    residuals. Each sweep of backfitting lowers it, so a table that is under the floor stays there.
-    """
-    n_cells, n_contrasts = n_prefix_cells * work.shape[-1], max(1, len(layers.rates))
-    scale = spread(1)
-    if len(layers.rates):
-        _class_residuals(layers, work, n_prefix_cells, work.shape[-1])
-    else:
-        scale = _number_residuals(work, n_cells)
-    df = n_contrasts * _degrees_of_freedom(work, n_cells, levels, layers.empty)
-    score = spread(0)
-    for sweep in range(_SWEEPS):
-        for contrast in range(n_contrasts):
-            _backfit(work, contrast * n_cells, n_cells)
-        if sweep in (0, _SWEEPS - 1):
-            statistic = spread(0)
-            for cell in range(n_contrasts * n_cells):
-                residual = load(work.residuals, cell)
-                statistic += residual * residual / load(work.variances, cell)
-            score = root(scale * statistic) - root(df)
-            if not any_above(score, floor):
-                break
-    return score, df
-
-
-@borrowing_helper
 def _number_residuals(work: Workspace, n_cells: int) -> Lanes:
     """Set `trials`, `residuals` and `variances`; give one over the variance within the cells."""
     total, between = spread(_TINY), spread(0)
@@ -273,14 +286,15 @@ def _number_residuals(work: Workspace, n_cells: int) -> Lanes:
 
 
 @borrowing_helper
-def _class_residuals(layers: Layers, work: Workspace, n_prefix_cells: int, n_levels: int) -> None:
+def _class_residuals(layers: Layers, work: Workspace, table: Table) -> None:
     """Set `trials`, `residuals` and `variances` from a first guess at the null model.
 
     The guess multiplies the odds that the covariates give a cell by the odds ratios of its prefix
     cell and of its level, so that strong main effects add on the scale of log-odds.
     """
-    sums, odds, n_slots = work.sums, work.odds, layers.n_slots
-    n_cells, n_classes = n_prefix_cells * n_levels, len(layers.rates) + 1
+    sums, odds, n_slots, n_classes = work.sums, work.odds, table.slots, table.classes
+    n_prefix_cells, n_levels = table.outer * table.inner, table.levels
+    n_cells = n_prefix_cells * n_levels
     for cell in range(n_cells):
         store(work.trials, cell, load(sums, cell * n_slots + n_classes - 1))
     for k in range(n_classes - 2, -1, -1):
@@ -293,10 +307,12 @@ def _class_residuals(layers: Layers, work: Workspace, n_prefix_cells: int, n_lev
             store(odds, 2 * cell + 1, at_least(trials - expected, least))
         for level in range(n_levels):
             store(work.tilts, level, _odds_ratio(work, n_slots, k, level, n_prefix_cells, n_levels))
-        for first in range(0, n_cells, n_levels):
+        for prefix_cell in range(n_prefix_cells):
+            first = prefix_cell * n_levels
             tilt = _odds_ratio(work, n_slots, k, first, n_levels, 1)
-            for cell in range(first, first + n_levels):
-                tilted = load(odds, 2 * cell) * tilt * load(work.tilts, cell - first)
+            for level in range(n_levels):
+                cell = first + level
+                tilted = load(odds, 2 * cell) * tilt * load(work.tilts, level)
                 chance, trials = (
                     tilted / (tilted + load(odds, 2 * cell + 1)),
                     load(work.trials, cell),
@@ -326,40 +342,52 @@ def _odds_ratio(
 
 
 @borrowing_helper
-def _degrees_of_freedom(work: Workspace, n_cells: int, levels: Lanes, empty: float) -> Lanes:
+def _degrees_of_freedom(work: Workspace, table: Table, levels: Lanes, empty: float) -> Lanes:
     """Count the occupied cells less the null model's parameters, by inclusion and exclusion."""
-    shape = work.shape
-    df = spread(1) if len(shape) == 2 else levels + (shape[0] + shape[1] - 1)
-    for cell in range(n_cells):
-        df += above(load(work.trials, cell), empty)
-    n_blocks, block_size = 1, n_cells
-    for length in shape:
-        stride = block_size // length
-        for block in range(n_blocks):
-            for first in range(block * block_size, block * block_size + stride):
-                weight = spread(0)
-                for index in range(length):
-                    weight += load(work.trials, first + index * stride)
-                df -= above(weight, empty)
-        n_blocks, block_size = n_blocks * length, stride
+    outer, inner, n_levels = table.outer, table.inner, table.levels
+    df = spread(1)
+    if outer > 1:
+        df = levels + (outer + inner - 1) - _occupied(work, 1, outer, inner * n_levels, empty)
+    df += _occupied(work, outer * inner * n_levels, 1, 1, empty)
+    df -= _occupied(work, outer, inner, n_levels, empty)
+    df -= _occupied(work, outer * inner, n_levels, 1, empty)
     return at_least(df, 1)
 
 
 @borrowing_helper
-def _backfit(work: Workspace, table: int, n_cells: int) -> None:
-    """Take out of each line of a table's residuals, along each axis in turn, its weighted mean."""
-    n_blocks, block_size = 1, n_cells
-    for length in work.shape:
-        stride = block_size // length
-        for block in range(n_blocks):
-            for first in range(table + block * block_size, table + block * block_size + stride):
-                residual, variance = spread(0), spread(0)
-                for index in range(length):
-                    residual += load(work.residuals, first + index * stride)
-                    variance += load(work.variances, first + index * stride)
-                mean = residual / variance
-                for index in range(length):
-                    cell = first + index * stride
-                    fitted = mean * load(work.variances, cell)
-                    store(work.residuals, cell, load(work.residuals, cell) - fitted)
-        n_blocks, block_size = n_blocks * length, stride
+def _occupied(work: Workspace, before: int, length: int, after: int, empty: float) -> Lanes:
+    """Count the lines that have rows, along the middle axis of a table of this shape."""
+    count = spread(0)
+    for block in range(before):
+        for offset in range(after):
+            weight = load(work.trials, block * length * after + offset)
+            for index in range(1, length):
+                weight += load(work.trials, (block * length + index) * after + offset)
+            count += above(weight, empty)
+    return count
+
+
+@borrowing_helper
+def _backfit(work: Workspace, table: Table, n_contrasts: int) -> None:
+    """Centre the residuals along each axis in turn."""
+    if table.outer > 1:
+        _centre(work, n_contrasts, table.outer, table.inner * table.levels)
+    _centre(work, n_contrasts * table.outer, table.inner, table.levels)
+    _centre(work, n_contrasts * table.outer * table.inner, table.levels, 1)
+
+
+@borrowing_helper
+def _centre(work: Workspace, before: int, length: int, after: int) -> None:
+    """Take out the weighted mean of each line along the middle axis of a table of this shape."""
+    for block in range(before):
+        for offset in range(after):
+            first = block * length * after + offset
+            residual, variance = spread(0), spread(0)
+            for index in range(length):
+                residual += load(work.residuals, first + index * after)
+                variance += load(work.variances, first + index * after)
+            mean = residual / variance
+            for index in range(length):
+                cell = first + index * after
+                fitted = mean * load(work.variances, cell)
+                store(work.residuals, cell, load(work.residuals, cell) - fitted)

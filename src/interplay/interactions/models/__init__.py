@@ -1,0 +1,1 @@
+"""The exact stage: nested regression models for one set of columns."""
