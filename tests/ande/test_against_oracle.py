@@ -20,7 +20,7 @@ options = st.fixed_dictionaries(
         "min_parent_count": st.sampled_from([1, 0, 4]),
         "weighting": st.sampled_from([None, "mutual_info"]),
         "subsumption": st.sampled_from([None, 2]),
-        "combine": st.sampled_from(["joint", "posterior"]),
+        "combine": st.sampled_from(["joint", "posterior", "geometric"]),
     }
 )
 

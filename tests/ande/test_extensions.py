@@ -85,7 +85,7 @@ def test_selection_scores_each_candidate_as_a_model_of_its_own(n):
     X, y = xor_table(200, 5)
     model, ranked = AnDEClassifier(n).fit(X, y), np.array([3, 2, 4, 0, 1])
     rows = model._read_counted(X, y, None).held_out()
-    needs, errors = selection_errors(model._scorer(), ranked, rows, threads=1)
+    needs, errors = selection_errors(model._averaged.scorer, ranked, rows, threads=1)
     for (step, r), c in product(enumerate(needs), range(1, 6)):
         if r > c:
             assert errors[step, c - 1] == np.inf

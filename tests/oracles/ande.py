@@ -8,6 +8,7 @@ from itertools import combinations, product
 from math import exp, log, prod, sqrt
 
 import numpy as np
+from scipy.stats import gmean
 
 
 @dataclass
@@ -23,6 +24,7 @@ class Oracle:
     weighting: str | None = None
     subsumption: float | None = None
     combine: str = "joint"
+    set_weights: dict | None = None
 
     def count(self, values, y=None, known=()):
         return sum(
@@ -97,17 +99,24 @@ class Oracle:
         allowed = [j for j in range(len(row)) if self.varies(j) and (not parents or j in parents)]
         n = min(n, len(allowed))
         for order in range(n, -1, -1):
-            total = 0
+            joints, weights = [], []
             for columns in combinations([j for j in allowed if j in cells], order):
                 if order and self.count({j: cells[j] for j in columns}) < self.min_parent_count:
                     continue
                 scores = self.scores(cells, columns)
                 scores /= scores.sum() if self.combine == "posterior" else 1
-                is_weighted = self.weighting == "mutual_info" and order == n > 0
-                total += scores * (self.information(columns) if is_weighted else 1)
-            if np.any(total):
+                joints.append(scores)
+                weights.append(self.weight(columns) if order == n > 0 else 1)
+            if joints:
+                mean = gmean if self.combine == "geometric" else np.average
+                total = mean(joints, axis=0, weights=np.outer(weights, np.ones(self.k)))
                 return total / total.sum()
         raise AssertionError("naive Bayes is always eligible")
+
+    def weight(self, columns):
+        if self.set_weights:
+            return self.set_weights[columns]
+        return self.information(columns) if self.weighting == "mutual_info" else 1
 
     def without(self, index):
         weights = list(self.weights)

@@ -161,6 +161,8 @@ FITS = {
     "aode-gaussian": in_memory(AnDEClassifier(numeric="gaussian", combine="posterior"), "trio"),
     "aode-recipe": partial(at_the_command_line, "-t pair -n 1 --missing ? --set missing=value"),
     "a2de-fitted": in_memory(AnDEClassifier(2, weighting="maplmg", select=True), "pair"),
+    "a2de-calibrated": in_memory(AnDEClassifier(2, calibrate=True), "trio"),
+    "alr": in_memory(AnDEClassifier(combine="geometric", weighting="learned"), "pair"),
     "a2de-informed": in_memory(
         AnDEClassifier(2, smoothing="hierarchical", weighting="mutual_info", subsumption=1), "trio"
     ),

@@ -12,15 +12,18 @@ from interplay.ande.base import CountingClassifier
 from interplay.ande.counts.layout import Demand
 from interplay.ande.counts.structure import MAX_ORDER, Structure
 from interplay.ande.counts.tally import Tally
-from interplay.ande.extensions.information import rank_columns, rank_sets
+from interplay.ande.extensions.calibrating import fit_calibration
+from interplay.ande.extensions.held_out import HeldOut
+from interplay.ande.extensions.information import rank_columns
+from interplay.ande.extensions.learned_weights import learn_weights
 from interplay.ande.extensions.maplmg import fit_log_weights
 from interplay.ande.extensions.selection import select_columns
-from interplay.ande.parts import Averaged
-from interplay.ande.scoring.scorer import Scorer, probabilities
+from interplay.ande.parts import WEIGHTINGS, Averaged
+from interplay.ande.scoring.scorer import COMBINATIONS, probabilities
 from interplay.encoding.inference import Categorical
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
-from interplay.runtime.arrays import Floats, Integers, TableLike, VectorLike
+from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.errors import check_choice, check_integer, check_number, require, warn
 
@@ -35,6 +38,9 @@ class AnDEClassifier(CountingClassifier):
     n : int
         Parents per model: 0 is naive Bayes, 1 is AODE, 2 is A2DE. Memory and time grow with the
         number of columns to the power n + 1.
+    calibrate : bool
+        Blend the orders 0 to n with weights fitted to leave-one-out predictions. Without it, the
+        probabilities are usually far too sure. The weights stay fixed when the counts change.
     smoothing : {"m", "laplace", "hierarchical"}
         "m" spreads `m` imagined rows evenly over a column's values; "hierarchical" spreads them
         as the estimates with one parent fewer do; "laplace" adds one to every count.
@@ -45,9 +51,10 @@ class AnDEClassifier(CountingClassifier):
         such set falls back to order n - 1.
     missing : {"skip", "value"}
         Leave a missing cell out, or treat it as one more category.
-    weighting : {None, "mutual_info", "maplmg"}
+    weighting : {None, "mutual_info", "maplmg", "learned"}
         Weigh the parent sets by their information about the class, or by weights fitted to
-        leave-one-out predictions.
+        leave-one-out predictions. "learned" also fits how sure their mean should be: it gives
+        weighted AnDE, or with ``combine="geometric"``, ALR.
     subsumption : float or None
         Skip a row's value when another of its values, met more often than this, always implied it.
     select : bool
@@ -56,8 +63,9 @@ class AnDEClassifier(CountingClassifier):
         Only this many columns, the most informative, are parents; all stay children.
     max_parent_sets : int or None
         Average a random sample of this many parent sets.
-    combine : {"joint", "posterior"}
-        Average the joint probabilities, or each set's posterior.
+    combine : {"joint", "posterior", "geometric"}
+        Average the joint probabilities, or each set's posterior, or take the joints' geometric
+        mean (AnJE).
     numeric : {"mdl", "quantile", "gaussian"}
         Bin numbers by entropy or by equal frequency; or bin them only as parents, and model them
         as Gaussians as children.
@@ -75,7 +83,7 @@ class AnDEClassifier(CountingClassifier):
     n_jobs : int or None
         Threads; None is one and -1 is every core.
     random_state : int, RandomState or None
-        Seeds the sample of parent sets, and that of rows for `select` and "maplmg".
+        Seeds the sample of parent sets, and that of rows for whatever is fitted by leave-one-out.
 
     Attributes
     ----------
@@ -99,6 +107,7 @@ class AnDEClassifier(CountingClassifier):
         self,
         n: int = 1,
         *,
+        calibrate: bool = False,
         smoothing: str = "m",
         m: float = 1.0,
         min_parent_count: float = 1,
@@ -118,6 +127,7 @@ class AnDEClassifier(CountingClassifier):
         random_state: int | np.random.RandomState | None = 0,
     ) -> None:
         self.n = n
+        self.calibrate = calibrate
         self.smoothing = smoothing
         self.m = m
         self.min_parent_count = min_parent_count
@@ -144,8 +154,8 @@ class AnDEClassifier(CountingClassifier):
         """
         deadline, rows = Deadline.after(time_limit), self._read_rows(X)
         if time_limit is None:
-            return probabilities(self._scorer().log_scores(rows, self._threads), self._threads)
-        stages = self._scorer().staged_log_scores(rows, self._ranked_sets, self._threads, deadline)
+            return self._probabilities(rows)
+        stages = self._averaged.staged_scores(rows, self._threads, deadline)
         return probabilities(deque(stages, maxlen=1)[0])
 
     def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
@@ -154,15 +164,14 @@ class AnDEClassifier(CountingClassifier):
         The last stage is `predict_proba`.
         """
         rows = self._read_rows(X)
-        stages = self._scorer().staged_log_scores(rows, self._ranked_sets, self._threads)
-        return map(probabilities, stages)
+        return map(probabilities, self._averaged.staged_scores(rows, self._threads))
 
     def loo_predict_proba(
         self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None
     ) -> Floats:
         """Predict each training row as a model fitted without it would, but without refitting.
 
-        The schema, the selection and "maplmg" weights are held fixed. A row of weight w is
+        The schema, the selection and any fitted weights are held fixed. A row of weight w is
         lessened by min(w, 1), as if it were one of w copies.
         """
         frame = self._read_frame(X)
@@ -170,28 +179,29 @@ class AnDEClassifier(CountingClassifier):
         once = counted.held_out()
         removed = None if counted.weights is None else once.removed
         self._tally.minus_rows(replace(counted, weights=removed), self._budget, self._threads)
-        scores = self._scorer().log_scores(once, self._threads)
         if len(counted) == frame.shape[0]:
-            return probabilities(scores, self._threads)
+            return self._probabilities(once)
         answers = self.predict_proba(frame)  # A row of weight zero was never in the counts.
-        answers[np.flatnonzero(sample_weight)] = probabilities(scores)
+        answers[np.flatnonzero(sample_weight)] = self._probabilities(once)
         return answers
 
     def make_counter(self) -> Self:
         """Give an unfitted model that counts as this one did, and fits nothing on the rows."""
-        counter: Self = super().make_counter().set_params(select=False, weighting=None)
+        counter = super().make_counter()
+        counter.set_params(calibrate=False, select=False, weighting=None)
         return counter
 
     def _check_settings(self) -> None:
         super()._check_settings()
         check_integer("n", self.n, 0)
         check_number("min_parent_count", self.min_parent_count, zero=True)
-        check_choice("weighting", self.weighting, (None, "mutual_info", "maplmg"))
+        check_choice("weighting", self.weighting, WEIGHTINGS)
         check_number("subsumption", self.subsumption, zero=True, optional=True)
-        require(self.select in (True, False), f"select must be True or False; got {self.select!r}.")
+        for name, flag in (("calibrate", self.calibrate), ("select", self.select)):
+            require(flag in (True, False), f"{name} must be True or False; got {flag!r}.")
         check_integer("max_parents", self.max_parents, 1, optional=True)
         check_integer("max_parent_sets", self.max_parent_sets, 1, optional=True)
-        check_choice("combine", self.combine, ("joint", "posterior"))
+        check_choice("combine", self.combine, COMBINATIONS)
 
     def _choose_structure(
         self, schema: Schema, rows: Rows, demand: Demand
@@ -229,24 +239,31 @@ class AnDEClassifier(CountingClassifier):
         if self.weighting == "maplmg":
             rng = check_random_state(self.random_state)
             part = replace(part, log_weights=fit_log_weights(part.scorer, rows, rng, self._threads))
+        if self.weighting == "learned":
+            log_weights, calibration = learn_weights(self._held_out(part, rows), self._threads)
+            part = replace(part, log_weights=log_weights, calibration=calibration)
+        if self.calibrate:
+            calibration = fit_calibration(self._held_out(part, rows), self._threads)
+            part = replace(part, calibration=calibration)
         return part
 
+    def _held_out(self, part: Averaged, rows: Rows) -> HeldOut:
+        return HeldOut(part.scorer, rows, check_random_state(self.random_state))
+
     def _change(self, tally: Tally) -> Self:
-        if self._part.selection is not None or self._part.log_weights is not None:
+        if self._part.is_fitted_on_rows:
             warn(
-                "The counts changed, but the selected columns and MAPLMG weights were fitted on "
-                "rows and stay as they were. Call fit to renew them."
+                "The counts changed, but the calibration, selected columns or weights were fitted "
+                "on rows and stay as they were. Call fit to renew them."
             )
         return super()._change(tally)
 
-    def _scorer(self) -> Scorer:
+    @property
+    def _averaged(self) -> Averaged:
         part = self.predictor_.parts["counts"]
         assert isinstance(part, Averaged)
-        return part.scorer
+        return part
 
-    def _ranked_sets(self, scorer: Scorer) -> Integers:
-        """Order the top parent sets by their fitted weight, or else by their information."""
-        sets, log_weights = scorer.sets[-1], self._part.log_weights
-        if log_weights is not None:
-            return sets[np.argsort(-log_weights[sets], kind="stable")]
-        return sets[rank_sets(scorer.estimates, sets)]
+    def _probabilities(self, rows: Rows) -> Floats:
+        scores = self._averaged.scores(rows, self.schema_, self._threads)
+        return probabilities(scores, self._threads)

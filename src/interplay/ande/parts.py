@@ -1,5 +1,6 @@
 """The counting models as parts of a predictor: counts, and every setting that scores from them."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -7,19 +8,23 @@ import numpy as np
 
 from interplay.ande.counts.moments import read_numbers
 from interplay.ande.counts.tally import Tally
-from interplay.ande.extensions.information import SetInformation, conditional_information
+from interplay.ande.extensions.information import SetInformation, conditional_information, rank_sets
 from interplay.ande.extensions.selection import Selection
+from interplay.ande.scoring.calibration import Calibration
 from interplay.ande.scoring.estimates import Estimates, Smoothing
 from interplay.ande.scoring.gaussian import GaussianChildren
-from interplay.ande.scoring.scorer import Scorer, Weigher
+from interplay.ande.scoring.scorer import COMBINATIONS, Scorer, Weigher
 from interplay.ande.scoring.subsumption import Subsumptions
 from interplay.encoding.frame import Frame
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Floats, Integers
+from interplay.runtime.budgets import Deadline
 from interplay.runtime.errors import check_choice, check_integer, check_number, require
 from interplay.runtime.records import Record
 from interplay.runtime.threads import run_tasks, spans
+
+WEIGHTINGS = (None, "mutual_info", "maplmg", "learned")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,11 @@ class CountsPart(Record):
     def scorer(self) -> Scorer:
         """Scores rows from any thread."""
         raise NotImplementedError
+
+    @property
+    def total_weight(self) -> float | None:
+        """The sum of the weights, if the scores are a blend of the scorer's orders."""
+        return None
 
     def read(self, frame: Frame, rows: Rows) -> Rows:
         """Add the numbers of the Gaussian children, if there are any."""
@@ -53,7 +63,7 @@ class CountsPart(Record):
 class Averaged(CountsPart):
     """AnDE. The settings are those of `AnDEClassifier`.
 
-    The `selection`, and the parent sets' `log_weights`, were fitted on rows.
+    The `selection`, the parent sets' `log_weights` and the `calibration` were fitted on rows.
     """
 
     n: int
@@ -62,6 +72,17 @@ class Averaged(CountsPart):
     subsumption: float | None
     selection: Selection | None = None
     log_weights: Floats | None = None
+    calibration: Calibration | None = None
+
+    @property
+    def total_weight(self) -> float | None:
+        """The sum of the orders' weights, if there is a calibration."""
+        return float(self.calibration.order_weights.sum()) if self.calibration else None
+
+    @property
+    def is_fitted_on_rows(self) -> bool:
+        """Whether it holds anything that does not follow from the counts."""
+        return (self.selection or self.calibration) is not None or self.log_weights is not None
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -72,22 +93,38 @@ class Averaged(CountsPart):
         estimates = Estimates(
             self.tally.counts, encoder.n_values, self.smoothing, in_use, are_children
         )
-        numeric = np.flatnonzero(encoder.is_binned)
+        numeric, least = np.flatnonzero(encoder.is_binned), self.subsumption
+        gaussians = GaussianChildren(moments, estimates, numeric, in_use) if moments else None
         return Scorer(
             estimates,
-            min(self.n, estimates.structure.order),
-            None if selection is None else selection.parents,
-            self._weigher(estimates),
-            self.combine == "posterior",
-            None if self.subsumption is None else Subsumptions(estimates, self.subsumption),
-            None if moments is None else GaussianChildren(moments, estimates, numeric, in_use),
+            order=min(self.n, estimates.structure.order),
+            are_parents=None if selection is None else selection.parents,
+            weigher=self._weigher(estimates),
+            combine=self.combine,
+            subsumptions=None if least is None else Subsumptions(estimates, least),
+            gaussians=gaussians,
         )
+
+    def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
+        """Give the (rows, classes) scores."""
+        if self.calibration is None:
+            return self.scorer.log_scores(rows, threads)
+        return self.calibration.scores(self.scorer, rows, threads)
+
+    def staged_scores(
+        self, rows: Rows, threads: int, deadline: Deadline | None = None
+    ) -> Iterator[Floats]:
+        """Give naive Bayes, then the scores as ever more parent sets join, the best first."""
+        stages = self.scorer.staged_log_scores(rows, self._ranked_sets, threads, deadline)
+        if self.calibration is None:
+            return stages
+        return self.calibration.staged_scores(self.scorer, rows, stages, threads)
 
     def check(self) -> None:
         """Refuse settings, a selection or weights that no fit could have produced."""
         check_integer("n", self.n, 0)
-        check_choice("combine", self.combine, ("joint", "posterior"))
-        check_choice("weighting", self.weighting, (None, "mutual_info", "maplmg"))
+        check_choice("combine", self.combine, COMBINATIONS)
+        check_choice("weighting", self.weighting, WEIGHTINGS)
         check_number("subsumption", self.subsumption, zero=True, optional=True)
         structure, weights = self.tally.structure, self.log_weights
         if self.selection is not None:
@@ -97,6 +134,16 @@ class Averaged(CountsPart):
         if weights is not None:
             fits = weights.shape == (len(structure.sets),) and weights.dtype == float
             require(fits and np.isfinite(weights).all(), "The weights do not fit the parent sets.")
+        if self.calibration is not None:
+            fits = len(self.calibration.order_weights) <= structure.order + 1
+            require(fits, "The calibration does not fit the orders.")
+
+    def _ranked_sets(self) -> Integers:
+        """Order the top parent sets by their fitted weight, or else by their information."""
+        sets = self.scorer.sets[-1]
+        if self.log_weights is not None:
+            return sets[np.argsort(-self.log_weights[sets], kind="stable")]
+        return sets[rank_sets(self.scorer.estimates, sets)]
 
     def _weigher(self, estimates: Estimates) -> Weigher | None:
         if self.weighting == "mutual_info":

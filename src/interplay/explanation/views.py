@@ -101,7 +101,8 @@ class _Counts(View):
     def __init__(self, model: Any, part: CountsPart) -> None:
         super().__init__(model)
         self._tally = part.tally
-        self._game = Game(part.scorer, lambda rows: part.scores(rows, self.schema, self.threads))
+        scores = partial(part.scores, schema=self.schema, threads=self.threads)
+        self._game = Game(part.scorer, scores, part.total_weight)
         self.is_exact, self.cost = self._game.is_exact, _cost_of(part.tally)
 
     def imagine(self, n_rows: int, rng: np.random.Generator) -> Rows:

@@ -10,6 +10,7 @@ CLASSES = {
     "averaged": "ande.parts.Averaged",
     "binarizer": "transformers.binarizer.Binarizer",
     "blended_counts": "combined.parts.counts.BlendedCounts",
+    "calibration": "ande.scoring.calibration.Calibration",
     "categorical_column": "encoding.columns.CategoricalColumn",
     "column_type": "tables.parsing.column_type.ColumnType",
     "conditions": "encoding.conditions.Conditions",

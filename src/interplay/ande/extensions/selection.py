@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from interplay.ande.extensions.information import rank_columns
-from interplay.ande.scoring.scorer import Average, Scorer, probabilities
+from interplay.ande.scoring.scorer import Scorer, probabilities
 from interplay.encoding.rows import Rows
 from interplay.runtime.arrays import Booleans, Floats, Integers
 from interplay.runtime.threads import run_tasks, spans
@@ -58,10 +58,10 @@ def selection_errors(
         part, k = scorer.masked(rows.take(block).densified()), estimates.n_classes
         running = _RunningJoints(scorer, ranked, part)
         naive, truth = running.of(0)[:, :k], np.eye(k)[part.classes]
-        average, errors = Average(len(naive), estimates.lanes), []
+        average, errors = scorer.new_mean(len(naive)), []
         for need in needs:
             for parent_set in sets[set_needs == need]:
-                average.add(running.of(parent_set)[None])
+                average.add(running.of(parent_set)[None], running.log_weights(parent_set))
             scores = average.logs(k)
             scores = probabilities(np.where(np.isneginf(scores[:, :1]), naive, scores))
             misses = (scores.reshape(len(ranked), -1) - truth.ravel()) ** 2
@@ -85,12 +85,18 @@ class _RunningJoints:
         self.gaussians = scorer.gaussians and scorer.gaussians.for_rows(rows)
 
     def of(self, parent_set: int) -> Floats:
-        """Give (children * rows, lanes) log joints, weighted and combined as in scoring."""
+        """Give (children * rows, lanes) log joints, normalised as in scoring."""
         scorer, k, sets = self.scorer, self.scorer.estimates.n_classes, np.array([parent_set])
         terms = scorer.estimates.terms(sets, self.ranked, self.rows)[0]
         if scorer.gaussians and self.gaussians:
             places = 1 + np.argsort(self.ranked)[scorer.gaussians.columns]
             terms[places, :, :k] = self.gaussians(parent_set).transpose(2, 0, 1)
         joints = np.cumsum(terms, axis=0)[1:]
-        scorer.adjust(joints, sets, self.rows)
+        scorer.adjust(joints)
         return joints.reshape(-1, joints.shape[2])
+
+    def log_weights(self, parent_set: int) -> Floats | None:
+        """Give the (1, children * rows) log weights that go with those joints."""
+        found = self.scorer.log_weights(np.array([parent_set]), self.rows)
+        shape = len(self.ranked), len(self.rows)
+        return None if found is None else np.broadcast_to(found, shape).reshape(1, -1)

@@ -10,8 +10,9 @@ import numpy as np
 from interplay.ande.scoring import products
 from interplay.ande.scoring.estimates import Estimates, Slabs
 from interplay.ande.scoring.gaussian import GaussianChildren
+from interplay.ande.scoring.means import ArithmeticMean, GeometricMean
 from interplay.ande.scoring.subsumption import Subsumptions
-from interplay.ande.scoring.sum_kernels import accumulate, normalise
+from interplay.ande.scoring.sum_kernels import normalise
 from interplay.encoding.codes import DenseCodes, SparseCodes
 from interplay.encoding.rows import Rows
 from interplay.runtime.arrays import Booleans, Floats, Integers
@@ -21,6 +22,9 @@ from interplay.runtime.threads import run_tasks, spans
 
 # From parent sets and a block of rows to log weights that broadcast to (sets, rows).
 Weigher: TypeAlias = Callable[[Integers, Rows], Floats]
+Mean: TypeAlias = ArithmeticMean | GeometricMean
+
+COMBINATIONS = ("joint", "posterior", "geometric")
 
 _PIECE_SETS = 32
 _PIECE_FLOATS = 1 << 21
@@ -39,29 +43,6 @@ class Piece:
     source: Slabs | Callable[[Rows], Floats]
 
 
-class Average:
-    """A running sum of joint probabilities for each row and class, safe from underflow."""
-
-    def __init__(self, n_rows: int, lanes: int) -> None:
-        self.peak = np.full((n_rows, lanes), -np.inf)
-        self.total = np.zeros((n_rows, lanes))
-
-    def add(self, joints: Floats, rows: slice = slice(None)) -> None:
-        """Add (sets, rows, lanes) log joints."""
-        accumulate(
-            joints.reshape(len(joints), -1), self.peak[rows].ravel(), self.total[rows].ravel()
-        )
-
-    def logs(self, n_classes: int) -> Floats:
-        """Give the (rows, classes) log sums; -inf for a row to which nothing was added."""
-        logs = np.maximum(
-            self.total[:, :n_classes], 1
-        )  # A sum holds its own peak, so is 0 or >= 1.
-        np.log(logs, out=logs)
-        logs += self.peak[:, :n_classes]
-        return logs
-
-
 @dataclass(frozen=True, eq=False)
 class Scorer:
     """One state of the counts with one choice of settings, ready to score rows from any thread.
@@ -72,15 +53,16 @@ class Scorer:
         A mask of the columns that may be parents, if selection narrowed them.
     weigher
         Weighs the sets of the top order; lower orders are never weighted.
-    by_posterior
-        Whether each set's joint is normalised over the classes before averaging.
+    combine
+        "joint" takes the arithmetic mean of the joints, "posterior" first normalises each over the
+        classes, and "geometric" takes their geometric mean.
     """
 
     estimates: Estimates
     order: int
     are_parents: Booleans | None = None
     weigher: Weigher | None = None
-    by_posterior: bool = False
+    combine: str = "joint"
     subsumptions: Subsumptions | None = None
     gaussians: GaussianChildren | None = None
     _kept_pieces: dict[int, list[Piece]] = field(default_factory=dict, init=False)
@@ -119,7 +101,7 @@ class Scorer:
     def staged_log_scores(
         self,
         rows: Rows,
-        rank: Callable[["Scorer"], Integers],
+        rank: Callable[[], Integers],
         threads: int,
         deadline: Deadline | None = None,
     ) -> Iterator[Floats]:
@@ -131,8 +113,8 @@ class Scorer:
         yield naive.copy()
         if not self.top or (deadline and deadline.expired):
             return
-        ranked = rank(self)
-        average, done, size = Average(len(rows), self.estimates.lanes), 0, 1
+        ranked = rank()
+        average, done, size = self.new_mean(len(rows)), 0, 1
         while done < len(ranked) and not (deadline and deadline.expired):
             before = deadline.remaining if deadline else 0.0
             for pieces in self._tabulate(ranked[done : done + size], rows, threads):
@@ -148,12 +130,11 @@ class Scorer:
                 size = max(1, int(min(2 * size, affordable / 2)))
 
     def joints(self, rows: Rows, threads: int) -> Iterator[tuple[Integers, slice, Floats]]:
-        """Go through the top order's (sets, rows, classes) log joints, by sets and by block."""
+        """Go through the top order's unweighted (sets, rows, classes) log joints, by block."""
         for pieces in self._tabulate(self.sets[-1], rows, threads):
             for block in self._blocks(pieces, rows, 1):
-                for piece, joints in zip(
-                    pieces, self._joints(pieces, rows.take(block)), strict=True
-                ):
+                found = self._joints(pieces, rows.take(block))
+                for piece, (joints, _) in zip(pieces, found, strict=True):
                     yield piece.sets, block, joints[:, :, : self.estimates.n_classes]
 
     def naive_terms(self, rows: Rows) -> Floats:
@@ -174,13 +155,21 @@ class Scorer:
             codes = self.subsumptions.resolve(codes, rows.removed)
         return replace(rows, codes=DenseCodes(np.ascontiguousarray(codes)))
 
-    def adjust(self, joints: Floats, sets: Integers, rows: Rows) -> None:
-        """Normalise and weigh (sets, rows, lanes) log joints in place, as the settings ask."""
-        if self.by_posterior:
+    def new_mean(self, n_rows: int) -> Mean:
+        """Start to average the joints of some rows."""
+        kind = GeometricMean if self.combine == "geometric" else ArithmeticMean
+        return kind(n_rows, self.estimates.lanes)
+
+    def adjust(self, joints: Floats) -> None:
+        """Normalise (any, rows, lanes) log joints in place, if posteriors are to be averaged."""
+        if self.combine == "posterior":
             classes = joints[:, :, : self.estimates.n_classes]
             classes -= np.nan_to_num(np.logaddexp.reduce(classes, axis=2), neginf=0)[:, :, None]
-        if self.weigher and 0 < self.estimates.structure.set_sizes[sets[0]] == self.top:
-            joints += self.weigher(sets, rows)[:, :, None]
+
+    def log_weights(self, sets: Integers, rows: Rows) -> Floats | None:
+        """Weigh some sets of one order, or give None if they are equal."""
+        is_top = 0 < self.estimates.structure.set_sizes[sets[0]] == self.top
+        return self.weigher(sets, rows) if self.weigher and is_top else None
 
     def _fall_back(self, scores: Floats, rows: Rows, threads: int, order: int) -> Floats:
         stranded = np.flatnonzero(scores[:, 0] == -np.inf)
@@ -195,7 +184,7 @@ class Scorer:
     @cached_property
     def _multiplies(self) -> bool:
         """Whether the kept slabs hold factors, not logarithms."""
-        is_plain = not (self.weigher or self.by_posterior or self.gaussians)
+        is_plain = self.combine == "joint" and not (self.weigher or self.gaussians)
         return is_plain and products.can_multiply(self.estimates, self.top)
 
     def _kept(self, order: int, threads: int) -> list[Piece]:
@@ -208,9 +197,9 @@ class Scorer:
         """With every slab at hand, take each block of rows from start to finish."""
 
         def score(block: slice) -> None:
-            average = Average(block.stop - block.start, self.estimates.lanes)
-            for joints in self._joints(pieces, rows.take(block)):
-                average.add(joints)
+            average = self.new_mean(block.stop - block.start)
+            for joints, log_weights in self._joints(pieces, rows.take(block)):
+                average.add(joints, log_weights)
             out[block] = average.logs(out.shape[1])
 
         def multiply(block: slice) -> None:
@@ -224,7 +213,7 @@ class Scorer:
         self, sets: Integers, rows: Rows, threads: int, progress: Progress
     ) -> Floats:
         """With room for only some slabs, take all the rows through each stage in turn."""
-        average = Average(len(rows), self.estimates.lanes)
+        average = self.new_mean(len(rows))
         for pieces in self._tabulate(sets, rows, threads):
             self._add(pieces, rows, average, threads)
             progress.advance(len(rows) * sum(len(piece.sets) for piece in pieces))
@@ -266,10 +255,10 @@ class Scorer:
         size = min(size, 4096, _BLOCK_CELLS // len(self.estimates.n_values) + 1)
         return spans(len(rows), min(size, max(32, len(rows) // threads + 1)))
 
-    def _add(self, pieces: list[Piece], rows: Rows, average: Average, threads: int) -> None:
+    def _add(self, pieces: list[Piece], rows: Rows, average: Mean, threads: int) -> None:
         def add(block: slice) -> None:
-            for joints in self._joints(pieces, rows.take(block)):
-                average.add(joints, block)
+            for joints, log_weights in self._joints(pieces, rows.take(block)):
+                average.add(joints, log_weights, block)
 
         run_tasks(add, self._blocks(pieces, rows, threads), threads)
 
@@ -278,8 +267,8 @@ class Scorer:
         is_to_spell_out = is_dense and isinstance(rows.codes, SparseCodes)
         return self.masked(rows.densified() if is_to_spell_out else rows)
 
-    def _joints(self, pieces: list[Piece], rows: Rows) -> Iterator[Floats]:
-        """Give each piece's weighted (sets, rows, lanes) log joints for a block of rows."""
+    def _joints(self, pieces: list[Piece], rows: Rows) -> Iterator[tuple[Floats, Floats | None]]:
+        """Give each piece's (sets, rows, lanes) log joints for a block, and its weights."""
         estimates, items, rows = self.estimates, None, self._readied(rows)
         gaussians = self.gaussians and self.gaussians.for_rows(rows)
         for piece in pieces:
@@ -291,8 +280,8 @@ class Scorer:
             if gaussians:
                 for index, parent_set in enumerate(piece.sets):
                     joints[index, :, : estimates.n_classes] += gaussians(parent_set).sum(axis=2)
-            self.adjust(joints, piece.sets, rows)
-            yield joints
+            self.adjust(joints)
+            yield joints, self.log_weights(piece.sets, rows)
 
 
 def probabilities(scores: Floats, threads: int = 1) -> Floats:
