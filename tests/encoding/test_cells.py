@@ -65,6 +65,7 @@ def random_table(rng, n_rows=150):
         gaps = rng.random(n_rows) < rng.choice([0, 0.05])
         columns[str(name)] = np.where(gaps, marker, [writers[name](n) for n in own.tolist()])
     columns["count"] = np.where(np.arange(n_rows) == 9, marker, levels[5].astype(str))
+    columns["share"] = (levels[5] / 8).astype(str)
     return pd.DataFrame(columns), levels.sum(axis=0) > 600
 
 
@@ -129,6 +130,15 @@ def test_a_declared_categorical_column_stays_categorical(dtype, settings):
     assert Schema.infer(X, **settings).columns[0].values == tuple(X.x)
 
 
+def test_bare_digits_as_text_are_codes_unless_the_whole_frame_is_text():
+    X = pd.DataFrame({"zip": (LEVELS + 10_000).astype(str), "size": LEVELS / 2})
+    with pytest.warns(InterplayWarning, match="'zip' holds digits as text.*categorical="):
+        assert Schema.infer(X).columns[0].values == tuple(X.zip)
+    assert Schema.infer(X, categorical={"zip": True}).columns[0].values == tuple(X.zip)
+    numeric = Schema.infer(X.astype({"zip": int}))
+    assert Schema.infer(X, categorical={"zip": False}) == Schema.infer(X.astype(str)) == numeric
+
+
 def test_numbers_as_text_are_not_taken_for_an_identifier():
     X = pd.DataFrame({"x": [" ", *(f"{n * 1.5}" for n in LEVELS[1:])]})
     assert interplay.SpectralClassifier(max_terms=1).fit(X, HIGH).score(X[1:], HIGH[1:]) > 0.95
@@ -151,7 +161,7 @@ def test_the_conventions_of_training_are_saved_with_the_model(tmp_path):
 @pytest.mark.parametrize("form", MEASURES | CATEGORIES)
 def test_one_cell_is_read_as_it_is_in_a_frame(form):
     cells = [(MEASURES | CATEGORIES)[form](n) for n in LEVELS[::-9].tolist()]
-    [column] = (schema := Schema.infer(pd.DataFrame({"x": cells}))).columns
+    [column] = (schema := Schema.infer(pd.DataFrame({"x": [*cells, " "]}))).columns
     cells += [None, np.nan, "", "?", "lots", "1.234", "2024-02-30", "3.0", "True", pd.NA]
     if column.kind == "date":
         cells += [datetime.date(2020, 1, 2), pd.Timestamp("2020-01-02 03:00+01:00"), pd.NaT]

@@ -100,6 +100,12 @@ def test_an_open_ended_scale_is_categories(column):
         assert column(cells) == cells
 
 
+def test_figures_beside_several_lettered_codes_are_codes(column):
+    cells = [*map(str, range(100, 900)), "250.01", "V57", "V58", "E932", "E933"]
+    with pytest.warns(InterplayWarning, match="has 'V57' among its numbers"):
+        assert column(cells) == cells
+
+
 def test_a_frequent_word_does_not_turn_measurements_into_categories(column):
     with pytest.raises(InputError, match="--missing 'unknown'"):
         column([f"{i}.5" for i in range(50)] + ["unknown"] * 30)

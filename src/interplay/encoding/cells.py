@@ -20,6 +20,10 @@ from interplay.tables.parsing.cells import are_words
 from interplay.tables.parsing.column_type import ColumnType
 from interplay.tables.parsing.conversion import warn_of_first
 
+_FEW_CODES = 50  # So few categories cost a model little, even if they were meant as numbers.
+_DIGITS = re.compile(r"[0-9]+")
+_AMOUNT = re.compile(r"0|[1-9][0-9]{0,17}")
+_DECIMAL = re.compile(r"-?[0-9]+(\.[0-9]+)?|nan|")
 # Text that means the same under every convention, and so needs no parser.
 _BARE_NUMBER = re.compile(r"-?[0-9]+(\.([0-9]{1,2}|[0-9]{4,}))?")
 _ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:\d\d)?)?")
@@ -27,20 +31,50 @@ _ISO_DATE = re.compile(r"[12]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?(Z
 
 def settle(frame: ColumnFrame, names: Sequence[str], categorical: Sequence[bool | None]) -> Frame:
     """Type the text columns of training rows. Those that are `categorical` are only tidied."""
-    columns, texts = list(frame.columns), dict[int, Labels]()
+    columns, texts, remarks = list(frame.columns), dict[int, Labels](), list[str]()
+    was_typed = not _is_all_text(frame)
     for index, column in enumerate(columns):
-        if isinstance(column, Labels) and column.is_untyped:
-            tidied = [tidy_level(level) for level in column.levels]
-            if are_words(level for level in tidied if isinstance(level, str)):
-                columns[index] = column.renamed(tidied)
-            else:
-                texts[index] = column
+        if not (isinstance(column, Labels) and column.is_untyped):
+            continue
+        # No reader leaves bare digits as text, so their owner has made them codes.
+        if was_typed and _all_match(_DIGITS, column):
+            columns[index] = column.renamed(column.levels)
+            if categorical[index] is None:
+                remarks += _remark_on_codes(column, names[index])
+            continue
+        tidied = [tidy_level(level) for level in column.levels]
+        if are_words(level for level in tidied if isinstance(level, str)):
+            columns[index] = column.renamed(tidied)
+        else:
+            texts[index] = column
     declared = {names[index]: ColumnType("category") for index in texts if categorical[index]}
-    parsed, remarks = parse_columns({names[index]: texts[index] for index in texts}, declared)
-    warn_of_first(remarks)
+    parsed, faults = parse_columns({names[index]: texts[index] for index in texts}, declared)
+    warn_of_first(faults + remarks)
     for index, column in zip(texts, parsed, strict=True):
         columns[index] = column
     return replace(frame, columns=columns)
+
+
+def _is_all_text(frame: ColumnFrame) -> bool:
+    """Recognise a frame that was read with no types at all: even its fractions are text."""
+    texts = [c for c in frame.columns if isinstance(c, Labels) and c.is_untyped]
+    return len(texts) == len(frame.columns) and any(
+        _all_match(_DECIMAL, c) and any("." in str(level) for level in c.levels) for c in texts
+    )
+
+
+def _all_match(pattern: re.Pattern[str], column: Labels) -> bool:
+    return all(isinstance(level, str) and pattern.fullmatch(level) for level in column.levels)
+
+
+def _remark_on_codes(column: Labels, name: str) -> list[str]:
+    """Point out codes that could as well be amounts: many, and with no leading zero."""
+    if len(column.levels) <= _FEW_CODES or not _all_match(_AMOUNT, column):
+        return []
+    return [
+        f"Column {name!r} holds digits as text, so it is read as {len(column.levels):,} "
+        f"categories. Settle it with categorical={{{name!r}: True}}, or False if they are numbers."
+    ]
 
 
 def conform(frame: Frame, columns: Sequence[Column], *, quiet: bool = False) -> Frame:

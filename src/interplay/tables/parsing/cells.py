@@ -17,6 +17,7 @@ from interplay.tables.parsing.categories import tidy
 from interplay.tables.parsing.markers import NULL_WORDS, NUMBER_MARKERS
 
 _FEW_VALUES = 10
+_FEW_WORDS = 3
 _LEADING_ROWS = 1000
 
 
@@ -106,7 +107,9 @@ def is_figure(values: pa.Array) -> Booleans:
 
 
 def _are_codes(values: pa.Array) -> bool:
-    """Recognise whole numbers that a number cannot hold: with a leading zero, or beyond 64 bits."""
+    """Recognise figures that name things: beside V57 and E932, zero-padded, or beyond 64 bits."""
+    if np.count_nonzero(numbers.matches(values, r"^[A-Z]{1,3}\d[\d.]*$")) > _FEW_WORDS:
+        return True
     if numbers.matches(values, r"\d[.,]\d").any():
         return False
     try:
@@ -143,5 +146,7 @@ def _prevail(fitting: Booleans, cells: Cells) -> bool:
     if other_rows <= max(1, fitting_rows / 100) and fitting_rows >= _FEW_VALUES:
         return True
     is_measure = np.count_nonzero(fitting) > _FEW_VALUES
-    few_words = np.count_nonzero(others) <= 3 and np.count_nonzero(fitting) > 3 * _FEW_VALUES
+    few_words = (
+        np.count_nonzero(others) <= _FEW_WORDS and np.count_nonzero(fitting) > 3 * _FEW_VALUES
+    )
     return bool(few_words or (is_measure and other_rows <= fitting_rows / 20))

@@ -66,7 +66,9 @@ class ValueParser:
 
     def _decide_decimal(self, cells: Cells, marked: Booleans) -> str:
         doubt = f"{self.cite(cells, marked)} reads two ways"
-        if decimal := self.evidence.decimal:
+        # A row of a frame must not be read one way alone and another among other rows.
+        heeds_table = not (self.lenient and self.precedent.kind)
+        if heeds_table and (decimal := self.evidence.decimal):
             return decimal
         if decimal := self.precedent.decimal:
             self._follow_training(f"{doubt}; the decimal mark is taken as {decimal!r}")
