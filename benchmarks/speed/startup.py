@@ -25,7 +25,13 @@ def run(*arguments, cache=""):
 def main(folder):
     X, y = breast_cancer()
     pyarrow.csv.write_csv(X.append_column("class", [y]), folder / "table.csv")
-    commands = {"demo": ["demo"], "fit, 569 rows": ["fit", folder / "table.csv", "-t", "class"]}
+    table, model = folder / "table.csv", folder / "model"
+    commands = {
+        "fit, 569 rows": ["fit", table, "-t", "class", "-o", model],
+        "predict, 569 rows": ["predict", model, table],
+        "show": ["show", model],
+        "demo": ["demo"],
+    }
     bare = best_time(lambda: run("-c", "import sklearn.ensemble"))
     rows = [["import sklearn.ensemble", "", f"{bare:.2f} s"]]
     for name, command in (commands | {"--help": ["--help"]}).items():

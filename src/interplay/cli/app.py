@@ -1,5 +1,7 @@
 """The list of commands, and how a run ends: quietly, or with one message and a status."""
 
+import atexit
+import gc
 import os
 import sys
 import warnings
@@ -32,10 +34,14 @@ COMMANDS: list[str] = [
 
 _USER_MISTAKE = 2
 _SIGPIPE = 13
+_OBJECTS_PER_COLLECTION = 50_000
 
 
 def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run one command and exit."""
+    if arguments is None:  # The process is ours. Collecting what imports make is a fifth of a run.
+        gc.set_threshold(_OBJECTS_PER_COLLECTION)
+        atexit.register(gc.freeze)
     with warnings.catch_warnings(), ending_on_signals():
         warnings.simplefilter("default", InterplayWarning)
         note_once = cache(note)  # Each fold of an evaluation may say the same.

@@ -9,6 +9,7 @@ from typing import Any
 
 from numba.core.caching import FunctionCache, IndexDataCacheFile
 from numba.core.dispatcher import Dispatcher
+from numba.core.runtime import rtsys
 
 from interplay import __version__
 
@@ -21,6 +22,11 @@ class KernelCache(FunctionCache):
         sources = sorted({*_shared_files(), *_callee_files(function.__globals__)})
         stamp = self._impl.locator.get_source_stamp(), __version__, *map(_digest, sources)
         self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        """Load a kernel without readying the compiler, which takes a third of a second."""
+        rtsys.initialize(target_context)
+        return self._load_overload(sig, target_context)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         """Keep a kernel for later runs if the disk allows; this run has it either way."""
