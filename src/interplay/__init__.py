@@ -17,6 +17,7 @@ _HOMES = {
     "FeatingClassifier": "feating.classifier",
     "InputError": "runtime.errors",
     "InterplayClassifier": "combined.classifier",
+    "InterplayRegressor": "combined.regressor",
     "InterplayWarning": "runtime.errors",
     "Schema": "encoding.schema",
     "SpectralClassifier": "spectral.estimators",
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from interplay.ande.classifier import AnDEClassifier as AnDEClassifier
     from interplay.ande.tan import TANClassifier as TANClassifier
     from interplay.combined.classifier import InterplayClassifier as InterplayClassifier
+    from interplay.combined.regressor import InterplayRegressor as InterplayRegressor
     from interplay.encoding.schema import Schema as Schema
     from interplay.explanation.contributions import explain as explain
     from interplay.feating.classifier import FeatingClassifier as FeatingClassifier

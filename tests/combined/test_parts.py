@@ -7,9 +7,10 @@ from scipy.special import expit, softmax
 from interplay import Schema
 from interplay.base.blending import best_weights
 from interplay.combined.blend import Blend
+from interplay.combined.constraints import Constraints
 from interplay.combined.learners import additive
 from interplay.combined.learners.residual import with_terms
-from interplay.combined.learners.tree_kernels import RoundPlan, boost_trees
+from interplay.combined.learners.tree_kernels import FeatureTable, RoundPlan, boost_trees
 from interplay.combined.sample import Sample
 from interplay.encoding.conditions import BooleanInputs
 from interplay.encoding.rows import Rows
@@ -20,9 +21,7 @@ from interplay.spectral.terms import Term
 from tests.oracles import trees as oracle
 
 seeds = st.integers(0, 2**32 - 1)
-WHOLE_TABLE = RoundPlan(
-    rate=0.5, ridge=1.0, row_share=1e9, max_rows=10**9, feature_share=1.0, noise=0.0
-)
+WHOLE_TABLE = RoundPlan(rate=0.5, ridge=1.0, row_share=1e9, max_rows=10**9, noise=0.0, max_cuts=32)
 
 
 def boost_once(seed, n_classes, depth):
@@ -33,8 +32,11 @@ def boost_once(seed, n_classes, depth):
     after, (features, cuts) = before.copy(), np.zeros((2, 1, depth), np.int32)
     values = np.zeros((1, n_outputs, 2**depth), np.float32)
     loss = log_loss(class_outputs(classes, n_classes), weights)
-    data = bins, np.full(5, 4), is_ordered, loss.family, loss.target, weights
-    boost_trees(*data, after, WHOLE_TABLE, rng, features, cuts, values)
+    table = FeatureTable(
+        bins, np.full(5, 4), is_ordered, np.ones(5), *np.zeros((2, 5), int), np.zeros((0, 0), bool)
+    )
+    data = table, loss.family, loss.target, weights, after, WHOLE_TABLE, rng.random(999, np.float32)
+    boost_trees(*data, rng, features, cuts, values, keeps_splits=False)
 
     def leaves(features, cuts):
         return np.array([oracle.leaf(row, is_ordered, features, cuts) for row in bins.T])
@@ -112,7 +114,7 @@ def test_leaving_out_the_commonest_cells_changes_no_effect(monkeypatch):
     scores = []
     for threshold in (0.8, 1.0):
         monkeypatch.setattr(additive, "_THIN_SHARE", threshold)
-        member = additive.fit_additive(sample, Deadline())
+        member = additive.fit_additive(sample, Constraints.none(schema), Deadline())[0]
         effects = member.parts["effects"].scores(sample.rows, schema, 1)
         scores.append(expit(member.intercept + effects))
     assert scores[0].std(axis=0).min() > 0.1

@@ -85,7 +85,7 @@ def test_terms_match_the_definition(basis, seed):
 def test_trees_and_effects_match_the_definition(n_classes):
     X, y = table(5, n_classes)
     model = InterplayClassifier().fit(X, y)
-    model.predictor_.parts["counts"].weights[:] = 0
+    model.predictor_.parts.pop("counts", None)
     found = explain(model, X[:3])
     assert model.predictor_.parts["trees"].values.any()
     for row, values in zip(X, found.values, strict=False):

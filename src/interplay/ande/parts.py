@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -33,6 +34,7 @@ class CountsPart(Record):
 
     tally: Tally
     smoothing: Smoothing
+    reads_numbers: ClassVar[bool] = False  # Gaussian children `read` theirs from an origin.
 
     @property
     def scorer(self) -> Scorer:

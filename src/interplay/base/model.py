@@ -53,6 +53,11 @@ class BareModel(TableModel):
             return answers[:, 0]
         return np.asarray(np.take(self.schema_.classes, answers.argmax(axis=1)))
 
+    def predict_interval(self, X: TableLike, coverage: float = 0.9) -> Floats:
+        """Give (rows, 2) bounds, if the predictor has intervals."""
+        rows = self.predictor_.read(self._read_frame(X), self._threads)
+        return self.predictor_.predict_interval(rows, coverage, self._threads)
+
 
 def check_model(model: object) -> None:
     """Refuse what is not one of our models that predict."""

@@ -31,6 +31,9 @@ def evaluate(
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
     weight: options.Weight = None,
+    max_order: options.MaxOrder = None,
+    increasing: options.Increasing = None,
+    decreasing: options.Decreasing = None,
     time_limit: options.TimeLimit = None,
     settings: options.Settings = None,
     seed: options.Seed = 0,
@@ -40,13 +43,19 @@ def evaluate(
     import pyarrow as pa
 
     from interplay.cli.inputs import read_examples
-    from interplay.cli.models import Request, read_settings
+    from interplay.cli.models import Request, read_settings, read_shape
     from interplay.evaluation import validation
     from interplay.tables.names import name_key
 
     require(time is None or group is None, "Give --time or --group, not both.")
     check_integer("--folds", folds, 2)
-    request = Request.of(model, read_settings(n, time_limit, seed, settings), None, numeric or ())
+    request = Request.of(
+        model,
+        read_settings(n, time_limit, seed, settings)
+        | read_shape(max_order, increasing, decreasing),
+        None,
+        numeric or (),
+    )
     examples = read_examples(
         data, target, reading, ignore=ignore, categorical=categorical, numeric=numeric,
         weight=weight, split_by=group if time is None else time,

@@ -30,6 +30,9 @@ def fit(
             metavar="MODEL", help="Take columns and bins from this model, so the two can merge."
         ),
     ] = None,
+    max_order: options.MaxOrder = None,
+    increasing: options.Increasing = None,
+    decreasing: options.Decreasing = None,
     time_limit: options.TimeLimit = None,
     settings: options.Settings = None,
     seed: options.Seed = 0,
@@ -43,7 +46,7 @@ def fit(
 ) -> None:
     """Fit a model to a table of any size, and say how each column was treated."""
     from interplay.cli.inputs import with_types
-    from interplay.cli.models import Request, read_settings
+    from interplay.cli.models import Request, read_settings, read_shape
     from interplay.cli.summary import print_summary, summarise
     from interplay.scaling.cluster import cluster_client
     from interplay.scaling.streaming import Survey
@@ -51,7 +54,9 @@ def fit(
     from interplay.storage.model_file import Contents, StoredModel, write_model
     from interplay.tables.writer import check_output
 
-    chosen = read_settings(n, time_limit, seed, settings)
+    chosen = read_settings(n, time_limit, seed, settings) | read_shape(
+        max_order, increasing, decreasing
+    )
     request = Request.of(model, chosen, schema, numeric or ())
     reading = with_types(reading, categorical, numeric)
     with request.open(data, reading, target) as reader:

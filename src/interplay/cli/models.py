@@ -22,16 +22,23 @@ from interplay.scaling.matching import Expectation
 from interplay.scaling.streaming import Survey
 from interplay.storage.model_file import read_model
 from interplay.tables.labelled import Labeller
+from interplay.tables.names import name_key
 from interplay.tables.options import ReadOptions
 from interplay.tables.reader import TableReader
 
 # For each --model, the estimator for classes and the one for a quantity.
 _ESTIMATORS = {
-    "auto": ("InterplayClassifier", "SpectralRegressor"),
+    "auto": ("InterplayClassifier", "InterplayRegressor"),
     "ande": ("AnDEClassifier", None),
     "spectral": ("SpectralClassifier", "SpectralRegressor"),
 }
-_FLAGS = {"n": "-n", "time_limit": "--time-limit", "schema": "--schema"}
+_FLAGS = {
+    "n": "-n",
+    "time_limit": "--time-limit",
+    "schema": "--schema",
+    "max_order": "--max-order",
+    "monotone": "--increasing or --decreasing",
+}
 
 
 @dataclass(frozen=True)
@@ -116,7 +123,13 @@ class Request:
                 f"or one of its settings: {listing(known, 30)}.",
             )
         binned = {name: False for name in numeric if name in inputs}
-        return estimator.set_params(**{"categorical": binned or "auto", **self.settings})
+        settings = {"categorical": binned or "auto", **self.settings}
+        if isinstance(monotone := settings.get("monotone"), dict):
+            spelled = {name_key(name): name for name in inputs}
+            settings["monotone"] = {
+                spelled.get(name_key(str(k)), k): v for k, v in monotone.items()
+            }
+        return estimator.set_params(**settings)
 
 
 def read_settings(
@@ -126,6 +139,17 @@ def read_settings(
     check_integer("--seed", seed, 0)
     flags = {"n": n, "time_limit": time_limit, "random_state": seed}
     return {k: v for k, v in flags.items() if v is not None} | _parse_settings(pairs or ())
+
+
+def read_shape(
+    max_order: int | None, increasing: Sequence[str] | None, decreasing: Sequence[str] | None
+) -> dict[str, Any]:
+    """Gather the settings that constrain the model's shape."""
+    both = [repr(name) for name in increasing or () if name in (decreasing or ())]
+    require(not both, f"{listing(both)} cannot be both --increasing and --decreasing.")
+    monotone = dict.fromkeys(increasing or (), 1) | dict.fromkeys(decreasing or (), -1)
+    flags = {"max_order": max_order, "monotone": monotone or None}
+    return {name: value for name, value in flags.items() if value is not None}
 
 
 def _parse_settings(pairs: Sequence[str]) -> dict[str, Any]:

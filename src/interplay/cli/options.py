@@ -36,13 +36,25 @@ Numeric = Annotated[
 Family = Annotated[
     Literal["auto", "ande", "spectral"],
     Option(
-        help="auto counts and searches; ande only counts, so it can be updated and merged; "
+        help="auto is the most accurate; ande only counts, so it can be updated and merged; "
         "spectral gives a short list of terms."
     ),
 ]
 Order = Annotated[
     int | None,
     Option("-n", metavar="N", help="The order of ande: 0 is naive Bayes, 1 AODE, 2 A2DE."),
+]
+MaxOrder = Annotated[
+    int | None,
+    Option(metavar="K", help="1 fits only a curve for each column; 2 adds tables for some pairs."),
+]
+Increasing = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="The prediction may only rise with this column. May be repeated."),
+]
+Decreasing = Annotated[
+    list[str] | None,
+    Option(metavar="COL", help="The prediction may only fall with this column. May be repeated."),
 ]
 TimeLimit = Annotated[float | None, Option(metavar="S", help="Seconds to aim for in a fit.")]
 Settings = Annotated[

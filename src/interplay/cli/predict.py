@@ -35,6 +35,12 @@ def predict(
             help="Predict the cheapest class on average; other mistakes cost 1. May be repeated.",
         ),
     ] = None,
+    interval: Annotated[
+        float | None,
+        Option(
+            metavar="SHARE", help="Add bounds that should hold this share of numbers, such as 0.9."
+        ),
+    ] = None,
     raw_text: Annotated[
         bool, Option("--raw-text", help="Do not guard text that a spreadsheet would run.")
     ] = False,
@@ -50,7 +56,7 @@ def predict(
     opened = open_predictor(model)
     expectation = Expectation(opened.model.schema_, opened.contents.recipe)
     costs = dict(_read_cost(text, expectation.labels) for text in cost or ())
-    answers = Answers(opened.model, reasons, costs, expectation.labels)
+    answers = Answers(opened.model, reasons, costs, expectation.labels, interval)
     output = None if output == Path("-") else output
     with expectation.open(data, reading) as reader:
         if output is not None:

@@ -1,44 +1,51 @@
-"""The default model."""
+"""The default model for classes."""
 
-from typing import Any, ClassVar, Self
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
 
 from interplay.ande.classifier import AnDEClassifier
 from interplay.base.estimator import TableClassifier, atomic
-from interplay.base.predictor import Predictor
 from interplay.base.protocols import Counter
-from interplay.combined.ensemble import fit_ensemble
+from interplay.combined.constraints import Constraints, Monotone
+from interplay.combined.ensemble import fit_classes
+from interplay.combined.estimator import DefaultModel
 from interplay.combined.growth import recounted
-from interplay.combined.limits import Limits
+from interplay.combined.learners.counting import thinned
 from interplay.combined.parts.counts import BlendedCounts
 from interplay.combined.screening import screen
-from interplay.encoding.cuts import Binning
 from interplay.encoding.inference import Categorical
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
-from interplay.encoding.targets import Examples, class_codes
-from interplay.losses import log_loss
+from interplay.encoding.targets import class_codes
+from interplay.losses import output_scores
 from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.blas import one_blas_thread
-from interplay.runtime.budgets import Deadline, parse_size
-from interplay.runtime.errors import require
+from interplay.runtime.errors import check_number, listing, require
 from interplay.runtime.seeds import read_seed
-from interplay.spectral.model import Terms
-from interplay.spectral.terms import Term
 
 
-class InterplayClassifier(TableClassifier):
+class InterplayClassifier(TableClassifier, DefaultModel):
     """Calibrated probabilities from a raw table, with nothing to tune.
 
-    It counts every row, as AnDE of orders 0, 1 and 2 does. On a bounded sample it also fits the
-    columns' additive effects and boosts oblivious trees. Weights fitted to held-out predictions
-    blend these parts, and a search of the residual adds any XOR, AND or OR term that they all
-    missed. Columns that look like identifiers are left out or pooled, with a warning.
-
-    Only its counts could be updated exactly, so it has no `partial_fit`, `forget` or `merge`; use
-    `AnDEClassifier` for those.
+    It boosts oblivious trees, fits the columns' additive effects, and counts as AnDE of orders 0,
+    1 and 2 does. Weights fitted to held-out predictions blend these parts, and a search of the
+    residual adds any XOR, AND or OR term that they all missed. Columns that look like identifiers
+    are left out or pooled, with a warning.
 
     Parameters
     ----------
+    max_order : {None, 1, 2}
+        With 1, the score is exactly an intercept plus a curve for each column. With 2, it also has
+        a table for each of some pairs. `explanation.effects` gives them.
+    monotone : dict or None
+        From a column's name or index to 1, if the prediction may only rise with it, or -1. For two
+        classes, that is the probability of the second.
+    class_weight : "balanced", dict or None
+        Predict as if each class were this many times as common; "balanced" makes them equal. The
+        probabilities then no longer hold for rows like those of training.
     categorical : "auto", "all", list or dict
         Which numeric columns are categories; see `AnDEClassifier`.
     schema : Schema or None
@@ -63,7 +70,6 @@ class InterplayClassifier(TableClassifier):
 
     Examples
     --------
-    >>> import numpy as np
     >>> X = np.random.default_rng(0).integers(0, 2, (1000, 20))
     >>> y = X[:, 3] ^ X[:, 5] ^ X[:, 8] ^ X[:, 13] ^ X[:, 19]
     >>> model = InterplayClassifier().fit(X[:800], y[:800])
@@ -73,12 +79,12 @@ class InterplayClassifier(TableClassifier):
     x3 = 1 XOR x5 = 1 XOR x8 = 1 XOR x13 = 1 XOR x19 = 1
     """
 
-    _stored: ClassVar[tuple[str, ...]] = ("predictor_",)
-    predictor_: Predictor
-
     def __init__(
         self,
         *,
+        max_order: int | None = None,
+        monotone: Monotone = None,
+        class_weight: str | Mapping[Any, float] | None = None,
         categorical: Categorical = "auto",
         schema: Schema | None = None,
         time_limit: float | None = None,
@@ -86,6 +92,9 @@ class InterplayClassifier(TableClassifier):
         n_jobs: int | None = None,
         random_state: Any = 0,
     ) -> None:
+        self.max_order = max_order
+        self.monotone = monotone
+        self.class_weight = class_weight
         self.categorical = categorical
         self.schema = schema
         self.time_limit = time_limit
@@ -93,69 +102,70 @@ class InterplayClassifier(TableClassifier):
         self.n_jobs = n_jobs
         self.random_state = random_state
 
-    @property
-    def schema_(self) -> Schema:  # type: ignore[override]
-        """The column types, value sets, bins and classes."""
-        return self.predictor_.schema
-
-    @property
-    def terms_(self) -> tuple[Term, ...]:
-        """The terms found in the residual."""
-        terms = self.predictor_.parts.get("terms")
-        return terms.model.terms if isinstance(terms, Terms) else ()
-
-    @property
-    def left_out_(self) -> tuple[str, ...]:
-        """The columns left out as identifiers."""
-        return self.schema_.left_out
-
     @atomic
     def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
         """Learn from a table and its class labels."""
-        limits = Limits(Deadline.after(self.time_limit), parse_size(self.max_memory), self._threads)
-        seed = read_seed(self.random_state)
+        limits, seed = self._limits(), read_seed(self.random_state)
         examples = self._read_training(X, y, sample_weight)
-        schema, rows = self._encode_screened(examples)
+        labels = examples.labels()
+        schema, rows = self._encode(examples)
+        rows = replace(rows, classes=class_codes(labels, schema.classes))
+        constraints = Constraints.read(self.max_order, self.monotone, schema)
+        shifts = self._log_class_weights(schema, rows)
+        schema, rows = screen(schema, examples.frame, rows)
+        rows = self._with_numbers(rows, schema, examples)
         with one_blas_thread():
-            self.predictor_ = fit_ensemble(rows, schema, log_loss, limits, seed)
+            predictor = fit_classes(rows, schema, constraints, limits, seed)
+        self.predictor_ = replace(predictor, intercept=predictor.intercept + shifts)
         return self
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Give each row's class probabilities."""
-        frame = self._read_frame(X)
-        return self.predictor_.predict(self.predictor_.read(frame, self._threads), self._threads)
+        rows = self._read_rows(X)
+        return self.predictor_.predict(rows, self._threads)
 
-    def _encode_screened(self, examples: Examples) -> tuple[Schema, Rows]:
-        labels, frame, weights = examples.labels(), examples.frame, examples.weights
-        n_rows = frame.shape[0] if weights is None else weights.sum()
-        schema = self._learn_schema(examples, Binning("quantile", 48 if n_rows < 3000 else 128))
-        rows = Rows(
-            schema.encode(frame, self._threads), class_codes(labels, schema.classes), weights
-        )
-        return screen(schema, frame, rows)
+    def decision_function(self, X: TableLike) -> Floats:
+        """Give the log-odds of the second of two classes, or else a score for each class."""
+        rows = self._read_rows(X)
+        scores = output_scores(self.predictor_.scores(rows, self._threads))
+        return scores[:, 0] if scores.shape[1] == 1 else scores
 
     def make_counter(self) -> AnDEClassifier:
-        """Give an unfitted model that counts as this one does, for a table too large to load."""
-        counts = self.predictor_.parts["counts"]
-        assert isinstance(counts, BlendedCounts)
-        tally = counts.tally
-        return AnDEClassifier(
-            tally.structure.order,
-            schema=tally.schema,
-            max_memory=self.max_memory,
-            n_jobs=self.n_jobs,
-        )
+        """Give an unfitted model that counts as this one does, for a table too large to load.
+
+        A model without counts still needs to learn the table's categories and classes.
+        """
+        order, schema = 0, thinned(self.schema_)
+        if isinstance(counts := self.predictor_.parts.get("counts"), BlendedCounts):
+            order, schema = counts.tally.structure.order, counts.tally.schema
+        return AnDEClassifier(order, schema=schema, max_memory=self.max_memory, n_jobs=self.n_jobs)
 
     def adopt_counts(self, counter: Counter) -> None:
         """Take the counts of the whole table in place of those of its sample."""
         assert isinstance(counter, AnDEClassifier)
         self.predictor_ = recounted(self.predictor_, counter._tally)
 
-    def _check_state(self) -> None:
+    def _log_class_weights(self, schema: Schema, rows: Rows) -> Floats:
+        """Weighing a class multiplies its odds, so that is done exactly, on the intercept."""
+        classes, given = schema.classes, self.class_weight
+        if isinstance(given, str) and given == "balanced":
+            totals = rows.class_totals(len(classes))
+            return np.asarray(-np.log(np.where(totals > 0, totals, totals.sum()) / totals.sum()))
         require(
-            isinstance(self.predictor_, Predictor) and self.schema_.classes,
-            "The model has no fitted parts.",
+            isinstance(given, Mapping | None),
+            f"class_weight must be None, 'balanced' or a dict from labels; got {given!r}.",
         )
+        weights = given if isinstance(given, Mapping) else {}
+        for weight in weights.values():
+            check_number("A class_weight", weight, zero=True)
+        # A fold may lack a class; but with another left unweighted, a stray label is a slip.
+        strays = [repr(label) for label in weights if label not in classes]
+        require(
+            not strays or all(label in weights for label in classes),
+            f"class_weight names {listing(strays)}; the classes are {listing(map(repr, classes))}.",
+        )
+        return np.log([max(weights.get(label, 1.0), 1e-300) for label in classes])
 
-    def __sklearn_is_fitted__(self) -> bool:
-        return "predictor_" in vars(self)
+    def _check_state(self) -> None:
+        super()._check_state()
+        require(self.schema_.classes, "The classes do not fit the model.")

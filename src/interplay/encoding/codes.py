@@ -1,6 +1,7 @@
 """Encode a frame under a schema's columns, once, into the small integers that kernels read."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from typing import Any, Self, TypeAlias
 
@@ -11,7 +12,7 @@ from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.frame import THREADED_ROWS, Frame, MatrixFrame, SparseFrame
 from interplay.encoding.raw import Labels, Numbers, RawColumn
 from interplay.encoding.text import as_numbers
-from interplay.runtime.arrays import Array, Floats, Integers
+from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.errors import listing, warn
 from interplay.runtime.jit import inline, kernel
 from interplay.runtime.threads import run_tasks, spans
@@ -23,11 +24,13 @@ _BLOCK = 256
 class DenseCodes:
     """Codes as a C-ordered (columns, rows) array of uint8, or of uint32 if a column needs it.
 
-    `maxima` holds each column's highest code, where encoding came upon it anyway.
+    `maxima` holds each column's highest code, where encoding came upon it anyway. For a column
+    with unknown categories, `unknown` flags which of its missing codes stand for them.
     """
 
     array: Array
     maxima: Array | None = None
+    unknown: Mapping[int, Booleans] = field(default_factory=dict)
 
     @property
     def n_rows(self) -> int:
@@ -36,7 +39,8 @@ class DenseCodes:
 
     def take(self, rows: Array | slice) -> Self:
         """Keep some rows."""
-        return type(self)(np.ascontiguousarray(self.array[:, rows]))
+        unknown = {column: flags[rows] for column, flags in self.unknown.items()}
+        return type(self)(np.ascontiguousarray(self.array[:, rows]), unknown=unknown)
 
     def dense(self, columns: Integers | None = None) -> Array:
         """Give the (columns, rows) array, or some columns of it."""
@@ -153,7 +157,7 @@ class Encoder:
         self.starts = np.cumsum([0, *(len(lookup or ()) for lookup in lookups)])
 
     def encode(self, frame: Frame, threads: int = 1, *, quiet: bool = False) -> Codes:
-        """Encode every cell. Unknown categories become missing, with one warning unless `quiet`."""
+        """Encode every cell, with a warning of any new values unless `quiet`."""
         threads = threads if frame.shape[0] >= THREADED_ROWS else 1
         codes: Codes
         if isinstance(frame, SparseFrame) and self._takes_matrix:
@@ -163,16 +167,47 @@ class Encoder:
             codes, unknown = encode(frame.matrix, threads)
         else:
             codes, unknown = self._encode_columns(frame, threads)
-        for index in np.flatnonzero(unknown):
-            column = self.columns[index]
-            if isinstance(column, CategoricalColumn) and column.expects(
-                unknown[index], codes.n_rows
-            ):
-                unknown[index] = 0
-        if not quiet and unknown.any():
-            found = (f"{self.columns[j].name!r} ({unknown[j]:,})" for j in np.flatnonzero(unknown))
-            warn(f"Values not seen in training are treated as missing, in {listing(found, 10)}.")
+        if isinstance(codes, DenseCodes) and unknown.any():
+            codes = self._with_new_values(codes, frame, np.flatnonzero(unknown))
+        if not quiet:
+            self._warn_of_new_values(unknown, codes)
         return codes
+
+    def _with_new_values(self, codes: DenseCodes, frame: Frame, columns: Integers) -> DenseCodes:
+        """Move new numbers of ordered columns to their neighbours, and flag other new values."""
+        unknown = {}
+        for index in columns.tolist():
+            own = codes.array[index]
+            rows, flags = np.flatnonzero(own == self.n_values[index]), np.zeros(len(own), bool)
+            own[rows], flags[rows] = self._nearest(index, frame.column(index).take(rows))
+            if flags.any():
+                unknown[index] = flags
+        return DenseCodes(codes.array, unknown=unknown)
+
+    def _nearest(self, index: int, raw: RawColumn) -> tuple[Array, Booleans]:
+        """Give the codes of cells that match no value, and flag those that stay unknown."""
+        column, labels = self.columns[index], raw.as_labels()
+        assert isinstance(column, CategoricalColumn)
+        found = np.full(len(labels.levels) + 1, -1)
+        if column.takes_nearest:
+            found[:-1] = list(map(column.nearest_code, labels.levels))
+        found = found[labels.indices]
+        return np.where(found < 0, column.n_values, found), (found < 0) & (labels.indices >= 0)
+
+    def _warn_of_new_values(self, counts: Array, codes: Codes) -> None:
+        moved, missing = [], []
+        for index in np.flatnonzero(counts).tolist():
+            column, count = self.columns[index], counts[index]
+            assert isinstance(column, CategoricalColumn)
+            has_text = isinstance(codes, DenseCodes) and index in codes.unknown
+            if column.takes_nearest and not has_text:
+                moved.append(f"{column.name!r} ({count:,})")
+            elif not column.expects(count, codes.n_rows):
+                missing.append(f"{column.name!r} ({count:,})")
+        if moved:
+            warn(f"Numbers not seen in training take the nearest seen, in {listing(moved, 10)}.")
+        if missing:
+            warn(f"Values not seen in training are treated as missing, in {listing(missing, 10)}.")
 
     @cached_property
     def zero_codes(self) -> Array:
@@ -230,6 +265,10 @@ class Encoder:
     def _encode_sparse(self, frame: SparseFrame) -> tuple[SparseCodes, Array]:
         matrix = frame.matrix
         codes, unknown = self._encode_runs(matrix.data, matrix.indptr)
+        for index in np.flatnonzero(unknown).tolist():
+            cells = slice(*matrix.indptr[index : index + 2])
+            own, is_new = codes[cells], codes[cells] == self.n_values[index]
+            own[is_new] = self._nearest(index, Numbers(matrix.data[cells][is_new]))[0]
         n_stored = np.diff(matrix.indptr)
         unknown += (self.zero_codes == self.n_values) * (frame.shape[0] - n_stored)
         differing = (codes + 1) * (codes != np.repeat(self.zero_codes, n_stored))
@@ -297,6 +336,18 @@ def _bisect(keys: Floats, values: Floats, ranks: Integers) -> None:
         for cell in range(len(values)):
             ranks[cell] += half * (keys[np.uint64(ranks[cell] + half - 1)] < values[cell])
         width -= half
+
+
+@kernel
+def rank_numbers(edges: Floats, values: Floats, blank: int) -> Array:
+    """Count, in a byte, the sorted `edges` that lie below each value; a NaN gets `blank`."""
+    bins, ranks = np.empty(len(values), np.uint8), np.empty(_BLOCK, np.int64)
+    for start in range(0, len(values), _BLOCK):
+        block = values[start : start + _BLOCK]
+        _bisect(edges, block, ranks)
+        for cell in range(len(block)):
+            bins[start + cell] = blank if np.isnan(block[cell]) else ranks[cell]
+    return bins
 
 
 @kernel

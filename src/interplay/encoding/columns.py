@@ -5,13 +5,14 @@ its text was read in training, so that one new cell is read alike.
 """
 
 import math
+from bisect import bisect_left
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar, Self, TypeAlias
 
-from interplay.encoding.raw import Value
+from interplay.encoding.raw import Value, value_order
 from interplay.encoding.units import Unit, format_moment
 from interplay.runtime.errors import listing, require
 from interplay.tables.options import Kind
@@ -45,6 +46,11 @@ class CategoricalColumn:
         return len(self.values)
 
     @property
+    def ascending(self) -> list[int]:
+        """The codes from the least value to the greatest, missing aside."""
+        return sorted(range(self.n_values), key=lambda code: value_order(self.values[code]))
+
+    @property
     def is_left_out(self) -> bool:
         """Whether every value is pooled, so that the column says nothing."""
         return self.pooled and not self.values
@@ -65,6 +71,21 @@ class CategoricalColumn:
         """List the texts that are not among the column's values just as they are written."""
         codes = self._codes
         return [value for value in values if isinstance(value, str) and value not in codes]
+
+    @property
+    def takes_nearest(self) -> bool:
+        """Whether a new number stands for the nearest one seen. Two values are only a flag."""
+        return self.ordered and self.n_values > 2
+
+    def nearest_code(self, value: Value) -> int:
+        """Do as `code_of`, but give a new number its neighbour's code, the lower of two as near."""
+        code = self.code_of(value)
+        number = _spelled_number(value) if isinstance(value, str) else value
+        if code >= 0 or not self.takes_nearest or number is None or number != number:
+            return code
+        known = sorted(self.values)
+        middles = [float(low) / 2 + float(high) / 2 for low, high in pairwise(known)]
+        return self._codes[known[bisect_left(middles, number)]]
 
     def with_values(self, values: Iterable[Value]) -> Self:
         """Add those of the values that are new."""
@@ -146,6 +167,11 @@ class NumericColumn:
         """The number of codes, missing aside."""
         return len(self.edges) + 1
 
+    @property
+    def ascending(self) -> list[int]:
+        """The codes from the least value to the greatest, missing aside."""
+        return list(range(self.n_values))
+
     def edge_text(self, index: int) -> str:
         """Write one edge, with just enough digits to tell all the edges apart."""
         return self._edge_texts[index]
@@ -209,7 +235,7 @@ def kind_of_values(values: Sequence[Value]) -> Kind:
     return "boolean" if all(isinstance(value, bool) for value in values) else "number"
 
 
-def _spelled_number(text: str) -> Value | None:
+def _spelled_number(text: str) -> float | None:
     """Read text as a number or a Boolean, if it is one."""
     for parse in (int, float):
         try:

@@ -9,8 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from interplay.encoding.codes import Codes, SparseCodes
-from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
-from interplay.encoding.raw import value_order
+from interplay.encoding.columns import Column, NumericColumn
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Booleans, Integers
 from interplay.runtime.errors import require
@@ -72,7 +71,7 @@ class Conditions:
         column, code = schema.columns[self.columns[index]], self.codes[index]
         if self.relations[index] == EQUALS:
             return np.asarray(np.arange(column.n_values + 1) == code)
-        ranks = np.append(np.argsort(_ascending(column)), np.nan)
+        ranks = np.append(np.argsort(column.ascending), np.nan)
         return np.asarray(
             ranks > ranks[code] if self.relations[index] == ABOVE else ranks < ranks[code]
         )
@@ -196,7 +195,7 @@ def _conditions(
     """List one column's relations and codes; none holds for the code `zero`, if given."""
     n_values = column.n_values
     if isinstance(column, NumericColumn) or (is_ordered and n_values > 2 and zero is not None):
-        order = _ascending(column)
+        order = column.ascending
         pivot = order.index(zero) if zero in order else 0
         yield from ((ABOVE, code) for code in order[pivot:-1])
         yield from ((BELOW, code) for code in order[pivot:0:-1])
@@ -206,17 +205,9 @@ def _conditions(
     elif n_values > 1:
         yield from ((EQUALS, code) for code in range(n_values) if code != zero)
         if is_ordered:  # The thresholds at either end would only repeat an equality.
-            yield from ((ABOVE, code) for code in _ascending(column)[1:-2])
+            yield from ((ABOVE, code) for code in column.ascending[1:-2])
     if is_flagged and n_values:
         yield EQUALS, n_values
-
-
-def _ascending(column: Column) -> list[int]:
-    """List a column's codes from its least value to its greatest."""
-    codes = range(column.n_values)
-    if isinstance(column, CategoricalColumn):
-        return sorted(codes, key=lambda code: value_order(column.values[code]))
-    return list(codes)
 
 
 def _chain_end_tables(schema: Schema, conditions: Conditions) -> tuple[Integers, Integers]:
@@ -233,7 +224,7 @@ def _chain_end_tables(schema: Schema, conditions: Conditions) -> tuple[Integers,
     tables[slots[is_equality], 0] = np.flatnonzero(is_equality)
     ranks = np.empty(len(tables), np.int64)
     ascending = {
-        position: starts[position] + _ascending(schema.columns[position])
+        position: starts[position] + schema.columns[position].ascending
         for position in np.unique(conditions.columns[~is_equality]).tolist()
     }
     for order in ascending.values():

@@ -18,7 +18,7 @@ class Rows:
     classes
         Class codes, as int32; empty for rows that are only scored.
     numbers
-        The (rows, columns) values of Gaussian children, if the model has any.
+        The (rows, binned columns) values, if some part of the model reads them.
     removed
         For leave-one-out scoring, the weight to take out of the counts for each row.
     target

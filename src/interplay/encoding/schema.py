@@ -1,5 +1,6 @@
 """The schema: everything about a table that has to be fixed before its rows can be encoded."""
 
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import accumulate
@@ -11,12 +12,19 @@ from interplay.encoding.cells import conform
 from interplay.encoding.codes import Codes, Encoder, SparseCodes
 from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.cuts import Binning
-from interplay.encoding.frame import ColumnFrame, Frame, SparseFrame, is_numbering, read_frame
+from interplay.encoding.frame import (
+    ColumnFrame,
+    Frame,
+    MatrixFrame,
+    SparseFrame,
+    is_numbering,
+    read_frame,
+)
 from interplay.encoding.inference import Categorical, extend_columns, infer_columns
 from interplay.encoding.raw import Labels, Value
 from interplay.encoding.targets import Examples, class_codes, merge_classes
 from interplay.encoding.text import as_numbers
-from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
+from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorLike
 from interplay.runtime.errors import InputError, check_choice, check_integer, listing, require
 from interplay.runtime.records import Record
 from interplay.runtime.threads import spans, thread_count
@@ -126,6 +134,33 @@ class Schema(Record):
             return np.asarray(values[[*map(column.code_of, raw.levels), -1]][raw.indices])
         unit = column.unit if isinstance(column, NumericColumn) else "number"
         return as_numbers(raw, column.name, unit).values.astype(float)
+
+    def binned_numbers(self, frame: Frame) -> Floats:
+        """Give the (rows, binned columns) numbers behind the bins."""
+        binned = np.flatnonzero(self.encoder.is_binned).tolist()
+        if isinstance(frame, MatrixFrame):
+            return np.asarray(frame.matrix.T[binned], float).T
+        numbers = np.empty((len(binned), frame.shape[0]))
+        for own, index in zip(numbers, binned, strict=True):
+            own[:] = self.numbers(frame, index)
+        return numbers.T
+
+    def centres(self, codes: Array) -> Floats:
+        """Make up `binned_numbers` for (columns, rows) codes, from the centres of their bins."""
+        centres = [
+            np.append(column.centres(), np.nan)[own]
+            for column, own in zip(self.columns, codes, strict=True)
+            if isinstance(column, NumericColumn)
+        ]
+        return np.array(centres).reshape(-1, codes.shape[1]).T.copy()
+
+    def number_places(self, columns: Integers | Sequence[int]) -> Integers:
+        """Say where some binned columns are in `binned_numbers`."""
+        return np.asarray((np.cumsum(self.encoder.is_binned) - 1)[list(columns)])
+
+    def are_binned(self, columns: Iterable[int]) -> bool:
+        """Tell whether these are all indices of binned columns."""
+        return all(0 <= j < len(self.columns) and self.encoder.is_binned[j] for j in columns)
 
     def extended(self, examples: Examples, threads: int = 1) -> Self:
         """Add the categories and classes that these rows bring."""

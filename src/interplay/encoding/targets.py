@@ -125,7 +125,7 @@ def as_classes(target: RawColumn | None) -> Labels:
     if not isinstance(target, Labels):
         raise InputError(
             "Unknown label type: continuous. Classes must be text, Booleans or whole numbers; "
-            "for a numeric target, use SpectralRegressor."
+            "for a numeric target, use InterplayRegressor."
         )
     return target
 

@@ -12,8 +12,10 @@ from functools import cache
 
 import numpy as np
 
+from interplay.combined.parts.pairs import Pairs
 from interplay.combined.parts.trees import Trees, find_leaves
 from interplay.encoding.codes import Codes
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.jit import kernel
@@ -71,26 +73,44 @@ def _share_product(factors: Floats, means: Floats) -> Floats:
     return deviations * others
 
 
-def add_trees(trees: Trees, schema: Schema, shares: Floats, codes: Codes, values: Floats) -> Floats:
-    """Explain a sum of trees, by working out the values of each leaf and looking the rows up."""
-    features, base = trees.features, np.zeros(trees.values.shape[1])
-    bins = features.apply(codes)
-    by_column = np.zeros((values.shape[1], values.shape[0], values.shape[2]))
+def add_pairs(pairs: Pairs, codes: Codes, values: Floats) -> Floats:
+    """Explain tables that have no main effects: each column of a pair gets half."""
+    levels = pairs.levels.apply(codes)
+    for first, second, table in pairs:
+        half = table[levels[first], levels[second]] / 2
+        values[:, pairs.levels.columns[[first, second]]] += half[:, None]
+    return np.zeros(values.shape[2])
+
+
+def add_trees(trees: Trees, schema: Schema, shares: Floats, rows: Rows, values: Floats) -> Floats:
+    """Explain a sum of trees, by working out the values of each leaf and looking the rows up.
+
+    A derived feature takes part as if it were a further column, and its own columns then split
+    what it gets.
+    """
+    n_columns, base = len(schema.columns), np.zeros(trees.values.shape[1])
+    players = np.append(trees.features.columns, n_columns + np.arange(len(trees.derived)))
+    spreads = {j: schema.part_of(shares, j) for j in trees.features.columns.tolist()}
+    spreads |= {n_columns + place: own.shares for place, own in enumerate(trees.derived)}
+    bins = trees.bins(rows, schema)
+    by_player = np.zeros((n_columns + len(trees.derived), len(rows), values.shape[2]))
     for splits, cuts, table in zip(trees.splits, trees.cuts, trees.values, strict=True):
-        patterns: dict[int, Array] = {}  # The bits of the leaf that each of a column's codes sets.
+        patterns: dict[int, Array] = {}  # The bits of the leaf that each of a player's codes sets.
         for level, (feature, cut) in enumerate(zip(splits, cuts, strict=True)):
-            column = int(features.columns[feature])
-            patterns[column] = patterns.get(column, 0) + (trees.answers(feature, cut) << level)
-        columns = np.array(list(patterns))
-        masks = (columns[:, None] == features.columns[splits]) @ (1 << np.arange(len(cuts)))
+            player = int(players[feature])
+            patterns[player] = patterns.get(player, 0) + (trees.answers(feature, cut) << level)
+        own = np.array(list(patterns))
+        masks = (own[:, None] == players[splits]) @ (1 << np.arange(len(cuts)))
         chances: Array = np.array(
-            [np.bincount(p, schema.part_of(shares, j), table.shape[1]) for j, p in patterns.items()]
+            [np.bincount(p, spreads[j], table.shape[1]) for j, p in patterns.items()]
         )
         leaves = find_leaves(bins, trees.is_ordered, splits, cuts)
         by_leaf = np.ascontiguousarray(table.T, float)
-        nodes, weights = _quadrature(len(columns))
-        base += _share_tree(by_leaf, masks, chances, nodes, weights, columns, leaves, by_column)
-    values += by_column.transpose(1, 0, 2)
+        nodes, weights = _quadrature(len(own))
+        base += _share_tree(by_leaf, masks, chances, nodes, weights, own, leaves, by_player)
+    for feature, own_values in zip(trees.derived, by_player[n_columns:], strict=True):
+        by_player[list(feature.columns)] += own_values / len(feature.columns)
+    values += by_player[:n_columns].transpose(1, 0, 2)
     return base
 
 

@@ -1,19 +1,24 @@
 """Each kind of model behind the one interface that explanations need."""
 
 from abc import ABC, abstractmethod
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy.special import exprel
 
 from interplay.ande.counts.tally import Tally
 from interplay.ande.extensions.information import rank_columns
 from interplay.ande.parts import CountsPart
 from interplay.base.model import TableModel
-from interplay.base.predictor import Part, Predictor
+from interplay.base.part import Part
+from interplay.base.predictor import Predictor
 from interplay.base.protocols import HasPredictor
 from interplay.combined.parts.counts import BlendedCounts
 from interplay.combined.parts.effects import Effects
+from interplay.combined.parts.pairs import Pairs
+from interplay.combined.parts.slopes import Slopes
 from interplay.combined.parts.trees import Trees
 from interplay.encoding.codes import DenseCodes
 from interplay.encoding.rows import Rows
@@ -129,6 +134,9 @@ class _Parts(View):
             self._game = Game(counts.scorer, scores, counts.weights.sum())
             self.is_exact = self._game.is_exact or not counts.weights.any()
             self.cost = _cost_of(counts.tally)
+        all_trees = [part for part in parts if isinstance(part, Trees)]
+        self.cost += sum(len(trees.splits) for trees in all_trees)
+        self.is_exact &= self._predictor.link != "log" and not any(t.derived for t in all_trees)
 
     def was_trained_on(self, rows: Rows) -> bool:
         if not (counts := self._counts):
@@ -137,8 +145,18 @@ class _Parts(View):
         found = counts.tally.schema.shares(counts.coarsen(rows, self.schema).codes, rows.weights)
         return _are_equal(found, counts.tally.shares())
 
+    def imagine(self, n_rows: int, rng: np.random.Generator) -> Rows:
+        rows = super().imagine(n_rows, rng)
+        if not self._predictor.reads_numbers:
+            return rows
+        return replace(rows, numbers=self.schema.centres(rows.codes.dense()))
+
     def likely_columns(self) -> Integers:
+        sizes = np.zeros(len(self.schema.columns))
+        for part in self._predictor.parts.values():
+            sizes += _rough_sizes(part, self.schema, self.shares)
         columns = super().likely_columns().tolist()
+        columns += np.argsort(-sizes, kind="stable")[: np.count_nonzero(sizes)].tolist()
         if self._counts:
             columns += _by_information(self._game).tolist()
         return np.array(list(dict.fromkeys(columns)), int)
@@ -155,9 +173,32 @@ class _Parts(View):
         return ranges.cut_only_at(self.schema, edges)
 
     def scores(self, rows: Rows) -> Floats:
-        return self._predictor.scores(rows, self.threads)
+        score = self._predictor.scores if self.schema.classes else self._predictor.predict
+        return score(rows, self.threads)
 
     def add_values(self, rows: Rows, values: Floats, permutations: int, seed: int) -> Floats:
+        predictor = self._predictor
+        base = self._add_summed(rows, values, permutations, seed)
+        for gapped, filled in predictor.fill_gaps(rows):
+            assert predictor.stand_ins is not None
+            copies = np.zeros((len(filled), *values.shape[1:]))
+            self._add_summed(filled, copies, permutations, seed)
+            mean, own = (
+                copies.reshape(-1, len(gapped), *values.shape[1:]).mean(axis=0),
+                rows.take(gapped),
+            )
+            # The score of a mean is not the mean of the scores; the gaps answer for the difference.
+            rest = predictor.scores(own, self.threads) - base[gapped] - mean.sum(axis=1)
+            gaps = predictor.stand_ins.gaps(own, self.schema).T
+            values[gapped] = mean + (gaps / gaps.sum(axis=1)[:, None])[:, :, None] * rest[:, None]
+        if (
+            predictor.link == "log"
+        ):  # Share out the change in the mean as that in its log is shared.
+            values *= (np.exp(base) * exprel(values.sum(axis=1)))[:, None]
+            return np.asarray(np.exp(base))
+        return base
+
+    def _add_summed(self, rows: Rows, values: Floats, permutations: int, seed: int) -> Floats:
         base = np.tile(self._predictor.intercept, (len(rows), 1))
         outputs = slice(-n_outputs(len(self.schema.classes)), None)
         for part in self._predictor.parts.values():
@@ -174,9 +215,34 @@ class _Parts(View):
         if isinstance(part, Effects):
             return shares.add_effects(part.table, *given)
         if isinstance(part, Trees):
-            return shares.add_trees(part, *given)
+            return shares.add_trees(part, self.schema, self.shares, rows, values)
+        if isinstance(part, Pairs):
+            return shares.add_pairs(part, rows.codes, values)
+        if isinstance(part, Slopes):
+            values[:, part.columns, 0] += part.addends(rows, self.schema)
+            return np.zeros(1)
         assert isinstance(part, Terms)
         return shares.add_terms(part, *given)
+
+
+def _rough_sizes(part: Part, schema: Schema, shares: Floats) -> Floats:
+    """Guess how far each column moves a part's scores."""
+    sizes = np.zeros(len(schema.columns))
+    if isinstance(part, Effects):
+        sizes += np.add.reduceat(
+            shares * np.abs(part.table).max(axis=1), schema.encoder.first_code[:-1]
+        )
+    elif isinstance(part, Slopes):
+        sizes[part.columns] = np.abs(part.slopes) * (part.highs - part.lows) / 10
+    elif isinstance(part, Pairs):
+        np.add.at(sizes, part.levels.columns, np.repeat([np.abs(t).mean() for t in part.tables], 2))
+    elif isinstance(part, Trees):
+        by_split = np.repeat(np.abs(part.values).mean(axis=(1, 2)), part.splits.shape[1])
+        by_feature = np.bincount(part.splits.ravel(), by_split, len(part.is_ordered))
+        sources = [*part.features.columns.tolist(), *(list(f.columns) for f in part.derived)]
+        for columns, size in zip(sources, by_feature / part.splits.shape[1], strict=True):
+            sizes[columns] += size
+    return sizes
 
 
 def _cost_of(tally: Tally) -> float:

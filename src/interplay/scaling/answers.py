@@ -16,11 +16,17 @@ from interplay.runtime.errors import check_integer, listing, require
 class Answers:
     """A model's ``prediction``, ``p_<label>`` for each class, and ``reason_1`` and on.
 
+    With a `coverage`, a number's ``lower`` and ``upper`` bounds follow its prediction.
     `labels` are other spellings of the model's classes, to be used in the output and in `costs`.
     """
 
     def __init__(
-        self, model: Any, reasons: int = 0, costs: Costs | None = None, labels: Sequence[Any] = ()
+        self,
+        model: Any,
+        reasons: int = 0,
+        costs: Costs | None = None,
+        labels: Sequence[Any] = (),
+        coverage: float | None = None,
     ) -> None:
         self._schema = fitted_schema(model)
         check_integer("reasons", reasons, 0)
@@ -29,6 +35,10 @@ class Answers:
         self._costs = cost_matrix(self._classes, costs) if costs else None
         self._n_reasons = min(reasons, len(self._schema.columns))
         self._names = ["prediction", *(f"p_{label}" for label in self._classes)]
+        self._coverage = coverage
+        if coverage is not None:
+            model.predictor_.checked_intervals(coverage)
+            self._names += ["lower", "upper"]
         self._names += [f"reason_{rank + 1}" for rank in range(self._n_reasons)]
 
     @property
@@ -48,7 +58,12 @@ class Answers:
         return dict(zip(self._names, columns + self._reasons(X, columns[0]), strict=True))
 
     def _regress(self, X: TableLike) -> list[pa.Array]:
-        return [pa.array(self._model.predict(X) if X.shape[0] else [], pa.float64())]
+        columns = [self._model.predict(X) if X.shape[0] else []]
+        if self._coverage is not None:
+            columns += (
+                [*self._model.predict_interval(X, self._coverage).T] if X.shape[0] else [[], []]
+            )
+        return [pa.array(column, pa.float64()) for column in columns]
 
     def _classify(self, X: TableLike) -> list[pa.Array]:
         labels = pa.array(self._classes)

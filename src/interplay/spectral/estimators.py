@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from interplay.base.estimator import TableClassifier, TableEstimator, TableRegressor, atomic
-from interplay.base.predictor import Predictor, inverse_link
+from interplay.base.predictor import Predictor, inverse_link, mean_scores
+from interplay.base.stand_ins import StandIns
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.conditions import BooleanInputs
 from interplay.encoding.cuts import Binning
@@ -141,12 +142,16 @@ class _SpectralModel(TableEstimator):
             model = self._run_strategy(training, deadline)
         # Between -1 and +1, squared loss fits 2p - 1, and the log-odds are about twice that.
         scale = 2.0 if n_classes and loss == "squared" else 1.0
+        shares = schema.shares(training.inputs.codes, training.weights)
+        encoded = Rows(inputs.codes, weights=examples.weights)
+        encoded = replace(encoded, classes=target) if n_classes else replace(encoded, target=target)
         self.predictor_ = Predictor(
             schema,
             link="softmax" if n_classes else "identity",
             intercept=np.zeros(n_classes or 1),
             parts={"terms": Terms.of(model, inputs.conditions, schema, scale)},
-            shares=schema.shares(training.inputs.codes, training.weights),
+            shares=shares,
+            stand_ins=StandIns.of(schema, encoded, shares),
         )
         for index in sorted({index for term in model.terms for index in term.columns}):
             if is_serial(schema.columns[index], index, examples.frame, rows):
@@ -224,6 +229,19 @@ class _SpectralModel(TableEstimator):
     def _read_rows(self, X: TableLike) -> Rows:
         frame = self._read_frame(X)
         return self.predictor_.read(frame, self._threads)
+
+    def _staged_predictions(self, rows: Rows) -> Iterator[Floats]:
+        """Give what the predictor does, as each term joins."""
+        predictor, terms = self.predictor_, self._terms
+        fillings = [(own, terms.staged_scores(filled)) for own, filled in predictor.fill_gaps(rows)]
+
+        def widened(outputs: Floats) -> Floats:
+            return class_scores(outputs) if len(predictor.intercept) == 2 else outputs
+
+        for scores in map(widened, terms.staged_scores(rows)):
+            for gapped, stages in fillings:
+                scores[gapped] = mean_scores(predictor.link, widened(next(stages)), len(gapped))
+            yield inverse_link(predictor.link, scores)
 
     def _check_state(self) -> None:
         require(isinstance(self.predictor_, Predictor), "The model has no fitted parts.")
@@ -331,8 +349,7 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
 
     def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
         """Give the probabilities as each term joins."""
-        rows = self._read_rows(X)
-        return map(self._probabilities, self._terms.staged_outputs(rows))
+        return self._staged_predictions(self._read_rows(X))
 
     def staged_predict(self, X: TableLike) -> Iterator[Array]:
         """Give the most probable classes as each term joins."""
@@ -341,10 +358,6 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
     def _check_state(self) -> None:
         super()._check_state()
         check_choice("loss", self.loss, _LOSSES)
-
-    def _probabilities(self, outputs: Floats) -> Floats:
-        scores = class_scores(outputs * self._terms.scale)[:, : len(self.schema_.classes)]
-        return inverse_link("softmax", scores)
 
 
 class SpectralRegressor(TableRegressor, _SpectralModel):
@@ -383,5 +396,4 @@ class SpectralRegressor(TableRegressor, _SpectralModel):
 
     def staged_predict(self, X: TableLike) -> Iterator[Floats]:
         """Give the predictions as each term joins."""
-        rows = self._read_rows(X)
-        return (scores[:, 0] for scores in self._terms.staged_outputs(rows))
+        return (stage[:, 0] for stage in self._staged_predictions(self._read_rows(X)))

@@ -1,9 +1,9 @@
 """A fitted additive model of terms: plain data, with no training rows."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -78,6 +78,7 @@ class Terms:
     model: TermModel
     flags: Recoding
     scale: float = 1.0
+    reads_numbers: ClassVar[bool] = False
 
     @classmethod
     def of(
@@ -124,17 +125,30 @@ class Terms:
         run_tasks(score, blocks, threads)
         return scores
 
-    def staged_outputs(self, rows: Rows) -> Iterator[Floats]:
-        """Give the model's own scores as each term joins; without terms there is one stage."""
+    def scaled(self, weights: Floats) -> Self:
+        """Multiply the terms' own weights, and the intercept, by one number."""
+        factor, model = weights.item(), self.model
+        terms = tuple(
+            replace(
+                term,
+                coefficient=term.coefficient * factor,
+                weights=tuple(w * factor for w in term.weights),
+            )
+            for term in model.terms
+        )
+        return replace(self, model=replace(model, terms=terms, intercept=model.intercept * factor))
+
+    def staged_scores(self, rows: Rows) -> Iterator[Floats]:
+        """Give the scores as each term joins; without terms there is one stage."""
         model = self.model
         scores = np.tile(model.intercept + model.stand_ins @ model.weights, (len(rows), 1))
         if not model.terms:
-            yield scores
+            yield self.scale * scores
         for holds, stand_in, weights in zip(
             self.holds(rows), model.stand_ins, model.weights, strict=True
         ):
             scores = scores + np.outer(holds - stand_in, weights)
-            yield scores
+            yield self.scale * scores
 
     def check_against(self, schema: Schema) -> None:
         """Refuse terms that do not fit the columns and classes."""

@@ -19,9 +19,7 @@ from interplay.runtime.blas import one_blas_thread
 
 _MAX_ROWS, _MIN_ROWS = 20_000, 200
 _MAX_JOINTS = 1 << 24  # 64 MiB, which every step of the fit reads twice.
-_PENALTY = (
-    1.0  # A unit normal prior on each parameter, centred on the plain model.
-)
+_PENALTY = 1.0  # A unit normal prior on each parameter, centred on the plain model.
 _MAX_STEPS, _TOLERANCE = 100, 1e-4  # Held-out loss stops falling well before either.
 _LARGEST_LOG_WEIGHT = 20.0  # Keeps a trial step finite in single precision.
 _NEGLIGIBLE = -50.0  # A joint this far below the largest is raised, since denormals are slow.

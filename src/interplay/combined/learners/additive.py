@@ -4,50 +4,102 @@ Counting treats correlated columns as separate evidence, and search spends a rou
 effect. This part is what keeps a table of many small additive effects from being lost on both.
 """
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import minimize
+from scipy.optimize import isotonic_regression
 
-from interplay.combined.blend import Member
+from interplay.combined.blend import Member, ScalablePart
+from interplay.combined.constraints import Constraints
+from interplay.combined.learners.ridge import Design
 from interplay.combined.parts.effects import Effects
+from interplay.combined.parts.slopes import Slopes
 from interplay.combined.sample import Sample
 from interplay.encoding.codes import Codes, SparseCodes
 from interplay.encoding.columns import Column, NumericColumn
 from interplay.encoding.schema import Schema
-from interplay.runtime.arrays import Array, Floats
+from interplay.runtime.arrays import Floats
 from interplay.runtime.budgets import Deadline
 
-_RIDGES = (120, 30, 8, 2, 0.5, 0.12, 0.03)
-_MAX_DENSE_FEATURES = 160
 _NUMBER_SCALE = 0.7  # A standard deviation weighs as much as this share of an indicator.
-_INTERCEPT_SCALE = 3.0
-_MAX_STEPS = 30
 _THIN_SHARE = 0.8
+_MOST_WAVES, _WAVES_IN_ALL = 6, 200
 _USUAL_WEIGHT = 0.3
 
 
-def fit_additive(sample: Sample, deadline: Deadline) -> Member:
-    """Weaken the ridge while held-out loss falls, and give the mean of the folds' models."""
-    schema, loss = sample.schema, sample.loss
-    basis, codes = _basis(schema, sample.shares), _thinned(sample)
-    design = _Design(codes.indicators(schema.encoder.first_code) @ basis, sample)
-    weights = np.zeros((sample.n_folds * sample.n_outputs, design.n_features))
-    best, best_scores = weights, design.held_out(weights)
-    for ridge in _RIDGES[0 if design.n_features > len(sample) / 10 else 1 :]:
-        if deadline.expired:
-            break
-        weights = design.solve(weights, ridge, deadline)
-        held_out = design.held_out(weights)
-        if loss.mean(held_out) > loss.mean(best_scores) + 1e-4:
-            break
-        best, best_scores = weights, held_out
-    mean = best.reshape(sample.n_folds, sample.n_outputs, -1).mean(axis=0)
-    coefficients, intercept = design.unfold(mean)
-    table = np.asarray(basis @ coefficients.T, float)
-    intercept = intercept + sample.base_scores - schema.at_zero(table, codes)
-    return Member({"effects": Effects(table)}, intercept, best_scores[None], (_USUAL_WEIGHT,))
+def fit_additive(sample: Sample, constraints: Constraints, deadline: Deadline) -> list[Member]:
+    """Fit straight lines, and then curves if there are ordered columns to bend."""
+    n_ordered = sum(column.ordered and column.n_values > 2 for column in sample.schema.columns)
+    n_waves = 0 if sample.schema.sparse else min(_MOST_WAVES, _WAVES_IN_ALL // max(1, n_ordered))
+    members = [_fit(sample, 0, constraints, deadline.share(0.5))]
+    if n_ordered and n_waves:
+        members.append(_fit(sample, n_waves, constraints, deadline))
+    return [replace(m, usual_weights=(_USUAL_WEIGHT / len(members),)) for m in members]
+
+
+def _fit(sample: Sample, n_waves: int, constraints: Constraints, deadline: Deadline) -> Member:
+    """Give the mean of the folds' models. A number's straight lines go through no bins."""
+    schema = sample.schema
+    has_numbers = sample.rows.numbers is not None and schema.encoder.is_binned.any()
+    is_raw = has_numbers and constraints.are_none and not (schema.classes or n_waves)
+    slopes = _unit_slopes(sample) if is_raw else None
+    basis, codes = _basis(schema, sample.shares, n_waves, has_lines=not is_raw), _thinned(sample)
+    features = codes.indicators(schema.encoder.first_code) @ basis
+    if slopes:
+        lines = sparse.csr_array(slopes.addends(sample.rows, schema).astype(np.float32))
+        features = sparse.hstack([lines, features], "csr")
+    design = Design(features, sample)
+    best = design.fit(deadline)
+    coefficients, intercept = design.unfold(best)
+    n_slopes, by_fold = design.n_features - basis.shape[1], design.scores(best)
+    tables = np.asarray(basis @ coefficients[:, n_slopes:].T, float)
+    intercept = (intercept - schema.at_zero(tables, codes)).reshape(sample.n_folds, -1).mean(axis=0)
+    for index in np.flatnonzero(constraints.directions).tolist():
+        moves = _make_monotone(tables, sample, index, constraints.directions[index] > 0)
+        by_fold += moves.T[:, None, sample.rows.codes.dense(np.array([index]))[0]]
+    table = tables.reshape(len(tables), sample.n_folds, -1).mean(axis=1)
+    parts: dict[str, ScalablePart] = {"effects": Effects(table)}
+    if slopes:
+        parts["slopes"] = replace(
+            slopes, slopes=slopes.slopes * coefficients[:, :n_slopes].mean(axis=0)
+        )
+    held_out = by_fold[sample.folds, :, np.arange(len(sample))].T[None]
+    return Member(parts, intercept + sample.base_scores, held_out, (_USUAL_WEIGHT,), by_fold)
+
+
+def _make_monotone(tables: Floats, sample: Sample, index: int, rises: bool) -> Floats:
+    """Put an isotonic fit in place of each of one column's (codes, any) curves; give the change."""
+    own, order = sample.schema.part_of(tables, index), sample.schema.columns[index].ascending
+    before, weights = own.copy(), sample.schema.part_of(sample.shares, index)[order] + 1e-9
+    for curve in own.T:
+        curve[order] = isotonic_regression(curve[order], weights=weights, increasing=rises).x
+    return own - before
+
+
+def _unit_slopes(sample: Sample) -> Slopes:
+    """Give the lines that standardise each binned column. They run half its range beyond it."""
+    numbers, weights = sample.rows.numbers, sample.rows.frequencies
+    assert numbers is not None
+    known: Any = np.ma.masked_where(~(np.abs(numbers) < 1e150), numbers)  # Squares must be finite.
+    lows, highs = known.min(axis=0).filled(0), known.max(axis=0).filled(0)
+    centres = np.ma.filled(np.ma.average(known, axis=0, weights=weights), 0)
+    spreads = np.sqrt(np.ma.filled(np.ma.average((known - centres) ** 2, 0, weights), 0))
+    slopes = _NUMBER_SCALE / np.where(highs > lows, spreads + 1e-150, np.inf)
+    columns, margins = np.flatnonzero(sample.schema.encoder.is_binned), (highs - lows) / 2
+    return Slopes(columns, lows - margins, highs + margins, centres, slopes)
+
+
+def _waves(column: Column, shares: Floats, n_waves: int) -> Iterator[Floats]:
+    """Give cosines of a column's quantile, the faster ones smaller, for a ridge to smooth."""
+    order = column.ascending
+    quantiles = np.empty(len(shares))
+    quantiles[order] = (np.cumsum(shares[order]) - shares[order] / 2) / shares.sum()
+    for wave in range(1, 1 + min(n_waves, int(np.count_nonzero(shares)) - 2)):
+        values = np.cos(np.pi * wave * quantiles) * _NUMBER_SCALE / wave
+        yield values - np.average(values, weights=shares)
 
 
 def _thinned(sample: Sample) -> Codes:
@@ -60,7 +112,7 @@ def _thinned(sample: Sample) -> Codes:
     return codes.sparse(modes) if is_thin else codes
 
 
-def _basis(schema: Schema, shares: Floats) -> Any:
+def _basis(schema: Schema, shares: Floats, n_waves: int, has_lines: bool) -> Any:
     """Give the (codes, features) matrix: indicators of categories, and standardised numbers."""
     first_code, entries, n_features = schema.encoder.first_code, [], 0
     for index, column in enumerate(schema.columns):
@@ -69,11 +121,13 @@ def _basis(schema: Schema, shares: Floats) -> Any:
         if len(seen) < 2:
             continue
         if len(seen) > 2 and column.ordered:
-            slope = _standardised(column, own[:-1], centred=not schema.sparse)
-            entries.append(
-                (first_code[index] + np.arange(len(slope)), np.full(len(slope), n_features), slope)
-            )
-            n_features += 1
+            curves = list(_waves(column, own[:-1], n_waves))
+            if has_lines or not isinstance(column, NumericColumn):
+                curves.append(_standardised(column, own[:-1], centred=not schema.sparse))
+            for curve in curves:
+                codes = first_code[index] + np.arange(len(curve))
+                entries.append((codes, np.full(len(curve), n_features), curve))
+                n_features += 1
         if isinstance(column, NumericColumn) and len(seen) > 2:
             seen = seen[seen == column.n_values]
         features = n_features + np.arange(len(seen))
@@ -99,81 +153,3 @@ def _standardised(column: Column, shares: Floats, centred: bool) -> Floats:
     # A rare word is many deviations from its mean, but no stronger evidence for that.
     spread = spread if centred else max(spread, np.ptp(numbers) / 4)
     return np.asarray(_NUMBER_SCALE * numbers / (spread or 1))
-
-
-class _Design:
-    """Centred features and a constant, on which all the folds' models are fitted at once.
-
-    Weights are (folds * outputs, features). A narrow design is rotated to make its features
-    uncorrelated, which L-BFGS rewards; a wide one stays sparse.
-    """
-
-    def __init__(self, features: Any, sample: Sample) -> None:
-        self._sample, self.n_features = sample, features.shape[1]
-        self._means = (sample.loss.weights @ features / sample.loss.total_weight).astype(np.float32)
-        self._means[-1] = -_INTERCEPT_SCALE  # The last feature is all zeros until it is centred.
-        self._rotation: Array | None = None
-        self._shift = self._means
-        if self.n_features <= _MAX_DENSE_FEATURES:
-            centred = features.toarray() - self._means
-            self._squares, rotation = np.linalg.eigh((centred.T @ centred).astype(float))
-            self._rotation = rotation.astype(np.float32)
-            features, self._shift = centred @ self._rotation, np.zeros_like(self._means)
-        else:
-            squares = features.multiply(features).sum(axis=0) - len(sample) * self._means**2
-            self._squares = np.abs(squares)
-        self._features = features
-        self._losses = [
-            sample.loss.reweighted(sample.loss.weights * (sample.folds != fold))
-            for fold in range(sample.n_folds)
-        ]
-        self._offset = np.tile(sample.base_scores, sample.n_folds)
-
-    def scores(self, weights: Floats) -> Array:
-        """Give (folds, outputs, rows) scores, in single precision."""
-        narrow = weights.astype(np.float32)
-        scores = np.ascontiguousarray(narrow @ self._features.T)
-        scores += (self._offset - narrow @ self._shift).astype(np.float32)[:, None]
-        return scores.reshape(self._sample.n_folds, self._sample.n_outputs, -1)
-
-    def held_out(self, weights: Floats) -> Floats:
-        """Give each row the scores of the model that did not train on it."""
-        sample = self._sample
-        return np.ascontiguousarray(self.scores(weights)[sample.folds, :, np.arange(len(sample))].T)
-
-    def solve(self, start: Floats, ridge: float, deadline: Deadline) -> Floats:
-        """Minimise the penalised loss, in units that make the Hessian about even."""
-        n_outputs = self._sample.n_outputs
-        ridge = ridge / 2 if n_outputs == 1 else ridge  # A log-odds is two classes' scores in one.
-        unit = 1 / np.sqrt(
-            self._squares.clip(0) * 0.1 / (4 if n_outputs == 1 else n_outputs) + ridge
-        )
-
-        def objective(point: Floats) -> tuple[float, Floats]:
-            weights = point.reshape(start.shape) * unit
-            pairs = zip(self._losses, self.scores(weights), strict=True)
-            points = [loss.at(scores) for loss, scores in pairs]
-            residual = np.concatenate([point.residual for point in points])
-            gradient = np.outer(residual.sum(axis=1), self._shift) - residual @ self._features
-            value = sum(point.value for point in points) + ridge * np.vdot(weights, weights) / 2
-            return value, ((gradient + ridge * weights) * unit).ravel()
-
-        def stop_when_late(_: Floats) -> None:
-            if deadline.expired:
-                raise StopIteration
-
-        options = {"maxiter": _MAX_STEPS, "ftol": 2e-4, "maxcor": 6}
-        found = minimize(
-            objective,
-            (start / unit).ravel(),
-            method="L-BFGS-B",
-            jac=True,
-            callback=stop_when_late,
-            options=options,
-        )
-        return np.asarray(found.x.reshape(start.shape) * unit)
-
-    def unfold(self, weights: Floats) -> tuple[Floats, Floats]:
-        """Give (outputs, features) weights for the features as they came, and the intercept."""
-        coefficients = weights if self._rotation is None else weights @ self._rotation.T
-        return coefficients, -(coefficients @ self._means)

@@ -1,97 +1,182 @@
 """Boost oblivious trees in every fold at once, until held-out loss stops falling."""
 
-import math
+from dataclasses import dataclass, replace
+from typing import TypeAlias
 
 import numpy as np
 
 from interplay.combined.blend import Member
-from interplay.combined.learners.features import choose_features
+from interplay.combined.learners.features import Features
 from interplay.combined.learners.tree_kernels import RoundPlan, boost_trees
 from interplay.combined.limits import Limits
-from interplay.combined.parts.trees import Trees
 from interplay.combined.sample import Sample
 from interplay.runtime.arrays import Array, Booleans, Integers
 from interplay.runtime.progress import Progress
 from interplay.runtime.threads import run_tasks
 
-_MAX_COLUMNS = 400
-_MANY_ROWS = 30_000  # With more, a tree can fill the leaves of an eighth split.
-_MAX_ROUNDS = 600
-_MAX_SCORE_UPDATES = 2e9
+# Some trees' splits, cuts and values.
+_Batch: TypeAlias = tuple[Integers, Integers, Array]
+
 _ROUNDS_PER_CHECK = 10
-_PATIENCE = 2  # Checks without a real gain on held-out rows.
-_REAL_GAIN = 2e-4
-_USUAL_WEIGHT = 0.5
+_LEAST_PATIENCE = 3  # Checks.
+_MAX_SCORE_UPDATES = 2e9  # Bounds the time that many classes take.
+_BYTES_PER_VALUE = 12  # A float, and the copies made in gathering and scaling the trees.
+_THREADED_ROWS = 2000
+_SPARE_UNIFORMS = 1 << 14
+_FAVOUR = 0.6  # The share of the tries that goes by merit, lest idle features crowd out good ones.
+_MEMORY = 0.9  # What is left of a merit after a check.
+_MOST_CHANCE = 0.8
 
 
-def fit_trees(sample: Sample, ranked: Integers, limits: Limits, rng: np.random.Generator) -> Member:
-    """Give the mean of the folds' trees, which start from the base scores."""
-    features, is_ordered = choose_features(sample, np.sort(ranked[:_MAX_COLUMNS]))
-    bins = features.apply(sample.rows.codes)
-    folds = [
-        _Fold(sample, bins, is_ordered, *pair) for pair in enumerate(rng.spawn(sample.n_folds))
+@dataclass(frozen=True)
+class Schedule:
+    """How to boost.
+
+    Attributes
+    ----------
+    real_gain, patience
+        It stops when held-out loss has not fallen by the one fraction for the other of the rounds.
+    refits
+        Whether each fold's leaves are then fitted again, to all the rows.
+    ridge
+        In rows of unit variance; a row of classes has a Hessian of a quarter or less.
+    row_share, feature_share, max_cuts
+        What a split is chosen from. Less is quicker, and the trees come to differ more.
+    noise
+        Added to each split's gain, in units of what chance gains.
+    """
+
+    depth: int
+    rate: float
+    max_rounds: int
+    real_gain: float = 1e-4
+    patience: float = 0.15
+    refits: bool = True
+    ridge: float = 2.0
+    row_share: float = 0.6
+    feature_share: float = 0.25
+    max_cuts: int = 32
+    noise: float = 3.5
+
+    def round_plan(self, sample: Sample) -> RoundPlan:
+        """Give the kernel's settings."""
+        return RoundPlan(
+            rate=self.rate,
+            ridge=self.ridge / 2 if sample.schema.classes else self.ridge,
+            row_share=self.row_share,
+            max_rows=max(2000, len(sample) // 4),
+            noise=self.noise,
+            max_cuts=self.max_cuts,
+        )
+
+
+def boost(
+    name: str,
+    features: Features,
+    start: Member,
+    schedule: Schedule,
+    limits: Limits,
+    rng: np.random.Generator,
+    *,
+    halves: bool = False,
+) -> Member:
+    """Add to a member the mean of the folds' trees, as a part of this name.
+
+    For a rough answer from a constant start, `halves` joins the folds into two.
+    """
+    sample = features.sample
+    folds, n_folds = (sample.folds % 2, 2) if halves else (sample.folds, sample.n_folds)
+    if not features.features or limits.deadline.expired:
+        return start
+    runs = [
+        _Run(features, folds == fold, start.by_fold[fold], schedule, own)
+        for fold, own in enumerate(rng.spawn(n_folds))
     ]
-    n_checks = _affordable_checks(sample, folds[0], limits.memory) if len(bins) else 0
-    held_out = np.repeat(sample.base_scores[:, None], len(sample), axis=1).astype(np.float32)
-    best, best_scores, least = 0, held_out.copy(), sample.loss.mean(held_out)
-    threads = limits.threads if len(sample) > 2000 else 1
+    threads = limits.threads if len(sample) > _THREADED_ROWS else 1
+    n_checks = _affordable_rounds(sample, schedule, limits.memory) // _ROUNDS_PER_CHECK
+    deadline = limits.deadline.share(0.7 if schedule.refits else 1)
+    held_out = start.held_out[0].astype(np.float32)
+    best, boosted, least = 0, start, sample.loss.mean(held_out)
     with Progress("Boosting") as progress:
         for check in range(1, n_checks + 1):
-            if check > best + _PATIENCE + 1 or limits.deadline.expired:
+            if check > (1 + schedule.patience) * best + _LEAST_PATIENCE or deadline.expired:
                 break
-            run_tasks(lambda fold: fold.advance(held_out), folds, threads)
-            if (loss := sample.loss.mean(held_out)) < least - _REAL_GAIN:
-                best, best_scores, least = check, held_out.copy(), loss
+            run_tasks(lambda run: run.advance(held_out), runs, threads)
+            if (loss := sample.loss.mean(held_out)) < least * (1 - schedule.real_gain):
+                best, least, by_fold = check, loss, np.array([run.scores() for run in runs])
+                boosted = replace(start, held_out=held_out[None].copy(), by_fold=by_fold)
             progress.advance(note=f"held-out loss {least:.4f}")
-    batches = [folds[0].new_trees(0), *(batch for fold in folds for batch in fold.batches[:best])]
+    if not best:
+        return start
+    kept = [run.batches[:best] for run in runs]
+    if schedule.refits:
+        nothing, mean = np.zeros(len(sample), bool), start.by_fold.mean(axis=0)
+        wholes = [_Run(features, nothing, mean, schedule, own) for own in rng.spawn(n_folds)]
+        for step in zip(*kept, strict=True):
+            run_tasks(lambda pair: pair[0].refit(pair[1]), zip(wholes, step, strict=True), threads)
+    batches = (batch for own in kept for batch in own)
     splits, cuts, values = map(np.concatenate, zip(*batches, strict=True))
-    trees = Trees(features, is_ordered, splits, cuts, values / np.float32(len(folds)))
-    parts = {"trees": trees} if best else {}
-    return Member(parts, sample.base_scores, best_scores[None], (_USUAL_WEIGHT,))
+    trees = features.trees(splits, cuts, values / np.float32(n_folds))
+    return replace(boosted, parts={**start.parts, name: trees})
 
 
-class _Fold:
-    """One fold's run of boosting, with its training rows first and its held-out rows last."""
+class _Run:
+    """One fold's boosting, with its training rows first and its held-out rows last."""
 
     def __init__(
-        self, sample: Sample, bins: Array, is_ordered: Booleans, fold: int, rng: np.random.Generator
+        self,
+        features: Features,
+        is_held: Booleans,
+        start: Array,
+        schedule: Schedule,
+        rng: np.random.Generator,
     ) -> None:
-        trains = np.flatnonzero(sample.folds != fold)
-        self._held, loss = np.flatnonzero(sample.folds == fold), sample.loss.take(trains)
-        start = sample.base_scores[:, None]
-        self._scores: Array = np.repeat(start, len(sample), axis=1).astype(np.float32)
-        self._data = (
-            np.ascontiguousarray(bins[:, np.append(trains, self._held)]),
-            bins.max(axis=1).astype(np.int64) + 1,
-            is_ordered,
+        trains, self._held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
+        loss, order = features.sample.loss.take(trains), np.append(trains, self._held)
+        self._scores = np.ascontiguousarray(start[:, order], np.float32)
+        table = features.table(trains, self._held, rng)
+        self._chances, self._merits = table.chances, np.zeros(len(table.chances))
+        self._chances[:] = min(1, 2 * schedule.feature_share)
+        self._arguments = (
+            table,
             loss.family,
             loss.target.astype(np.float32),
             loss.weights.astype(np.float32),
+            self._scores,
+            schedule.round_plan(features.sample),
+            rng.random(len(trains) + _SPARE_UNIFORMS, np.float32),
+            rng,
         )
-        self._depth = int(np.clip(math.log2(len(sample)) - 4, 3, 7)) + (len(sample) > _MANY_ROWS)
-        self._plan = RoundPlan(
-            rate=float(np.clip(0.1 * (len(sample) / 500) ** 0.3, 0.07, 0.2)),
-            ridge=1.0,
-            row_share=0.6,
-            max_rows=max(2000, len(sample) // 4),
-            feature_share=0.5,
-            noise=3.5,
-        )
-        self._rng = rng
-        self.batches: list[tuple[Integers, Integers, Array]] = []
-
-    def new_trees(self, count: int) -> tuple[Integers, Integers, Array]:
-        splits, cuts = np.zeros((2, count, self._depth), np.int32)
-        return splits, cuts, np.zeros((count, len(self._scores), 1 << self._depth), np.float32)
+        self._schedule, self._places = schedule, np.argsort(order)
+        self.batches: list[_Batch] = []
 
     def advance(self, held_out: Array) -> None:
         """Add some trees, and write the scores of this fold's held-out rows."""
-        self.batches.append(self.new_trees(_ROUNDS_PER_CHECK))
-        boost_trees(*self._data, self._scores, self._plan, self._rng, *self.batches[-1])
+        splits, cuts = np.zeros((2, _ROUNDS_PER_CHECK, self._schedule.depth), np.int32)
+        values = np.zeros((_ROUNDS_PER_CHECK, len(held_out), 1 << self._schedule.depth), np.float32)
+        boost_trees(*self._arguments, splits, cuts, values, keeps_splits=False)
+        self.batches.append((splits, cuts, values))
+        self._favour(splits)
         held_out[:, self._held] = self._scores[:, held_out.shape[1] - len(self._held) :]
 
+    def refit(self, batch: _Batch) -> None:
+        """Add another run's trees, with their values overwritten by a fit to this one's rows."""
+        boost_trees(*self._arguments, *batch, keeps_splits=True)
 
-def _affordable_checks(sample: Sample, fold: _Fold, memory: int) -> int:
-    by_memory = memory / (3 * sample.n_folds * fold.new_trees(1)[2].nbytes)
-    by_work = _MAX_SCORE_UPDATES / (sample.n_folds * len(sample) * sample.n_outputs)
-    return int(min(_MAX_ROUNDS, by_memory, by_work)) // _ROUNDS_PER_CHECK
+    def scores(self) -> Array:
+        """Give the (outputs, rows) scores so far, in the order of the sample."""
+        return self._scores.take(self._places, axis=1)
+
+    def _favour(self, splits: Integers) -> None:
+        """Try a feature more often if it has lately won early splits when it was tried."""
+        credits = np.broadcast_to(1 / np.arange(1, splits.shape[1] + 1), splits.shape)
+        wins = np.bincount(splits.ravel(), credits.ravel(), len(self._merits))
+        self._merits = _MEMORY * self._merits + wins / self._chances
+        favour = 1 - _FAVOUR + _FAVOUR * self._merits / self._merits.mean()
+        self._chances[:] = (self._schedule.feature_share * favour).clip(max=_MOST_CHANCE)
+
+
+def _affordable_rounds(sample: Sample, schedule: Schedule, memory: int) -> int:
+    n_values = sample.n_folds * sample.n_outputs
+    by_memory = memory / (_BYTES_PER_VALUE * n_values << schedule.depth)
+    return int(min(schedule.max_rounds, by_memory, _MAX_SCORE_UPDATES / (n_values * len(sample))))

@@ -14,7 +14,7 @@ from interplay.combined.parts.counts import BlendedCounts
 from interplay.combined.sample import Sample
 from interplay.combined.screening import running_class_totals
 from interplay.encoding.columns import Column, NumericColumn
-from interplay.encoding.cuts import Binning, entropy_gaps
+from interplay.encoding.cuts import QUANTILE_BINS, Binning, entropy_gaps
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.losses import output_scores
@@ -29,8 +29,8 @@ _MEMORY_SHARE = 0.75  # The rest is for the trees.
 _USUAL_WEIGHTS = (0.05, 0.05, 0.15)
 
 
-def count_rows(rows: Rows, fine: Schema, limits: Limits) -> tuple[BlendedCounts, Integers]:
-    """Count every row, and also give the columns in order of their information."""
+def count_rows(rows: Rows, fine: Schema, limits: Limits) -> BlendedCounts:
+    """Count every row, with the most informative columns as parents."""
     columns = tuple(_coarsened(j, column, rows) for j, column in enumerate(fine.columns))
     schema = replace(fine, columns=columns, parents=None)
     coarse_codes = fine.codes_in(schema)
@@ -44,10 +44,8 @@ def count_rows(rows: Rows, fine: Schema, limits: Limits) -> tuple[BlendedCounts,
     if parents := _choose_parents(ranked, demand.sizes, demand.n_classes, limit):
         structure = Structure.over(n_columns, np.array(parents), min(2, len(parents)), None, None)
         tally = Tally.of(rows, replace(schema, parents=parents), structure, demand, limits.threads)
-    weights = np.array(_USUAL_WEIGHTS)
-    return BlendedCounts(
-        tally, coarse_codes, _SMOOTHING_ROWS, LOWEST_LOG_PROBABILITY, weights
-    ), ranked
+    weights = np.ones(len(_USUAL_WEIGHTS))
+    return BlendedCounts(tally, coarse_codes, _SMOOTHING_ROWS, LOWEST_LOG_PROBABILITY, weights)
 
 
 def leave_out(counts: BlendedCounts, sample: Sample, threads: int) -> Member:
@@ -59,6 +57,18 @@ def leave_out(counts: BlendedCounts, sample: Sample, threads: int) -> Member:
     scores = score_each_order(counts.scorer, rows, len(_USUAL_WEIGHTS) - 1, counts.floor, threads)
     held_out = output_scores(scores[:, :, present]).transpose(0, 2, 1)
     return Member({"counts": counts}, np.zeros(sample.n_outputs), held_out, _USUAL_WEIGHTS)
+
+
+def thinned(fine: Schema) -> Schema:
+    """Keep a few evenly spaced edges of each column, where there are no rows to choose them by."""
+
+    def thin(column: Column) -> Column:
+        if not isinstance(column, NumericColumn):
+            return column
+        step = -(-column.n_values // QUANTILE_BINS)
+        return replace(column, edges=column.edges[step - 1 :: step])
+
+    return replace(fine, columns=tuple(map(thin, fine.columns)))
 
 
 def _coarsened(index: int, column: Column, rows: Rows) -> Column:

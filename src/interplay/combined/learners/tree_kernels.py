@@ -7,15 +7,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from interplay.combined.parts.trees import add_trees, find_leaves
+from interplay.combined.parts.trees import find_leaves
 from interplay.losses import evaluate
-from interplay.runtime.arrays import Array, Booleans, Integers
+from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.intrinsics.vectors import add_vector
 from interplay.runtime.jit import inline, kernel, reordering_kernel
 
 _SKETCHES = 3
 _AT_ONCE = 3
 _LARGEST_STEP = 4.0
+_POOLING_SWEEPS = 4
 
 
 class RoundPlan(NamedTuple):
@@ -25,13 +26,35 @@ class RoundPlan(NamedTuple):
     ridge: float
     row_share: float
     max_rows: int
-    feature_share: float
     noise: float
+    max_cuts: int
+
+
+class FeatureTable(NamedTuple):
+    """The features, and what a tree may do with them.
+
+    Attributes
+    ----------
+    chances
+        Each feature's chance of being tried for a split.
+    directions
+        1 or -1 for a feature with which scores may only rise or only fall, and otherwise 0.
+    columns, are_paired
+        A tree may use one column, or two that this square matrix flags. If it is empty, any.
+    """
+
+    bins: Array
+    n_bins: Integers
+    is_ordered: Booleans
+    chances: Floats
+    directions: Integers
+    columns: Integers
+    are_paired: Booleans
 
 
 @reordering_kernel
 def _sketch(
-    residual: Array, hessian: Array, plan: RoundPlan, rng: np.random.Generator
+    residual: Array, hessian: Array, plan: RoundPlan, uniform: Array, rng: np.random.Generator
 ) -> tuple[Array, Array]:
     """Draw the rows on which to choose splits, and give their (rows, 2 or 4) statistics.
 
@@ -59,11 +82,14 @@ def _sketch(
         np.empty((n_rows, width + 1), np.float32),
         0,
     )
+    uniform = uniform[int(rng.random() * (len(uniform) - n_rows)) :]
     for row in range(n_rows):
-        rows[drawn] = row
-        drawn += rng.random() < (sizes[row] + 1e-6) * rate
+        sizes[row] = min(np.float32(1), (sizes[row] + np.float32(1e-6)) * np.float32(rate))
+    for row in range(n_rows):
+        rows[np.uint64(drawn)] = row
+        drawn += uniform[row] < sizes[row]
     for index in range(drawn):
-        scale = 1 / min(1.0, (sizes[rows[index]] + 1e-6) * rate)
+        scale = np.float32(1) / sizes[rows[index]]
         for part in range(width + 1):
             statistics[index, part] = folded[part, rows[index]] * scale
     return rows[:drawn], statistics[:drawn]
@@ -125,7 +151,7 @@ def _best_cut(
     width: int,
     ridge: float,
     noise: float,
-    rng: np.random.Generator,
+    uniform: Array,
 ) -> tuple[np.float32, int]:
     """Score each split on one feature, from its histogram and the sum of that over the bins."""
     size, side = np.uint64(len(totals)), np.zeros(len(totals), np.float32)
@@ -136,62 +162,148 @@ def _best_cut(
             side[at] = side[at] * carry + histogram[np.uint64(cut) * size + at]
         # The loop vectorises only if its stride is a constant.
         gain = _gain(side, totals, 2, penalty) if width == 2 else _gain(side, totals, 4, penalty)
-        score = gain + np.float32(noise * (rng.random() - 0.5))
+        score = gain + np.float32(noise) * uniform[cut]
         if score > best:
             best, best_cut = score, cut
     return best, best_cut
 
 
+@inline
+def _coarsen(
+    table: FeatureTable, bins: Array, max_cuts: int, rng: np.random.Generator
+) -> tuple[Array, Array, Array]:
+    """Join runs of an ordered feature's bins, from a random start: ``(bin + offset) >> shift``.
+
+    That keeps the histograms small, and the cuts of many trees add up to a smooth curve.
+    """
+    coarse, shifts = np.empty_like(bins), np.zeros(len(bins), np.int64)
+    offsets = np.zeros(len(bins), np.int64)
+    for feature in range(len(bins)):
+        while table.is_ordered[feature] and table.n_bins[feature] > max_cuts << shifts[feature]:
+            shifts[feature] += 1
+        offsets[feature] = int(rng.random() * (1 << shifts[feature]))
+        offset, shift = np.uint16(offsets[feature]), np.uint16(shifts[feature])
+        own, out = bins[feature], coarse[feature]
+        for row in range(len(own)):
+            out[row] = np.uint16(own[row] + offset) >> shift
+    return coarse, shifts, offsets
+
+
+@inline
+def _allowed(table: FeatureTable, chosen: Integers, features: Integers) -> int:
+    """Write the features that may follow those chosen, and give their number."""
+    count, first, second = 0, -1, -1
+    for feature in chosen:
+        first = table.columns[feature] if first < 0 else first
+        second = table.columns[feature] if table.columns[feature] != first else second
+    for feature in range(len(features)):
+        column, features[count] = table.columns[feature], feature
+        if first < 0 or len(table.are_paired) == 0 or column in (first, second):
+            count += 1
+        elif second < 0:
+            count += table.are_paired[first, column]
+    return count
+
+
+@inline
+def _draw_features(features: Integers, chances: Floats, rng: np.random.Generator) -> int:
+    """Move some features to the front, each by its chance, and others to fill the last pass."""
+    count = 0
+    for at in range(len(features)):
+        if rng.random() < chances[features[at]]:
+            features[count], features[at] = features[at], features[count]
+            count += 1
+    while count < len(features) and (count == 0 or count % _AT_ONCE):
+        at = count + int(rng.random() * (len(features) - count))
+        features[count], features[at] = features[at], features[count]
+        count += 1
+    return count
+
+
 @reordering_kernel
 def _choose_splits(
+    table: FeatureTable,
     bins: Array,
-    n_bins: Integers,
-    is_ordered: Booleans,
     statistics: Array,
     plan: RoundPlan,
+    uniform: Array,
     rng: np.random.Generator,
-    features: Integers,
+    splits: Integers,
     cuts: Integers,
 ) -> None:
-    """Pick a tree's splits one at a time, each from a random share of the features.
+    """Pick a tree's splits one at a time, each from a random few of the features.
 
-    Noise of about one chance gain lets near-ties go either way, so the trees come to differ.
+    `bins` and `statistics` are those of the drawn rows. Noise of about one chance gain lets
+    near-ties go either way, so the trees come to differ.
     """
-    (n_rows, width), n_features = statistics.shape, len(bins)
+    n_rows, width = statistics.shape
     chance_gain, hessian = 0.0, plan.ridge
     for row in range(n_rows):
         hessian += statistics[row, width - 1]
         for part in range(width - 1):
             chance_gain += statistics[row, part] ** 2
-    noise, order = plan.noise * chance_gain / hessian, np.arange(n_features)
-    n_tried = max(min(n_features, 3), round(plan.feature_share * n_features))
+    noise, order = plan.noise * chance_gain / hessian, np.empty(len(bins), np.int64)
+    coarse, shifts, offsets = _coarsen(table, bins, plan.max_cuts, rng)
+    n_bins = ((table.n_bins - 1 + offsets) >> shifts) + 1
     # The spare floats keep the same place in each histogram off the same cache set.
-    histograms = np.empty((_AT_ONCE, (n_bins.max() * width << len(features) - 1) + 80), np.float32)
+    histograms = np.empty((_AT_ONCE, (n_bins.max() * width << len(splits) - 1) + 80), np.float32)
     group = np.empty(_AT_ONCE, np.int64)
-    for level in range(len(features)):
-        leaves = find_leaves(bins, is_ordered, features[:level], cuts[:level])
+    for level in range(len(splits)):
+        leaves = find_leaves(bins, table.is_ordered, splits[:level], cuts[:level])
         size, best = width << level, np.float32(-np.inf)
-        totals = np.zeros(size, np.float32)
-        for turn in range(n_tried):
-            pick = turn + int(rng.random() * (n_features - turn))
-            order[turn], order[pick] = order[pick], order[turn]
+        totals, n_allowed = np.zeros(size, np.float32), _allowed(table, splits[:level], order)
+        n_tried = _draw_features(order[:n_allowed], table.chances, rng)
         for turn in range(0, n_tried, _AT_ONCE):
             for slot in range(_AT_ONCE):
                 group[slot] = order[min(turn + slot, n_tried - 1)]
                 histograms[slot, : n_bins[group[slot]] * size] = 0
-            _fill_histograms(bins, group, leaves, statistics, size, histograms)
+            _fill_histograms(coarse, group, leaves, statistics, size, histograms)
             if turn == 0:
                 _sum_bins(histograms[0], n_bins[group[0]], totals)
             for slot in range(min(_AT_ONCE, n_tried - turn)):
-                shape = n_bins[group[slot]], is_ordered[group[slot]], width
-                score, cut = _best_cut(histograms[slot], totals, *shape, plan.ridge, noise, rng)
+                feature, jitter = group[slot], uniform[int(rng.random() * (len(uniform) - 256)) :]
+                shape = n_bins[feature], table.is_ordered[feature], width
+                score, cut = _best_cut(histograms[slot], totals, *shape, plan.ridge, noise, jitter)
                 if score > best:
-                    best, features[level], cuts[level] = score, group[slot], cut
+                    best, splits[level] = score, feature
+                    cuts[level] = (cut + 1 << shifts[feature]) - 1 - offsets[feature]
+
+
+@inline
+def _make_monotone(steps: Array, weights: Array, directions: Integers) -> None:
+    """Move the leaves' steps a little, so that each follows the direction of every split.
+
+    Pooling pairs of leaves that are out of order comes close. Halfway between the least monotone
+    bound above that and the greatest below it is then monotone for certain.
+    """
+    upper, lower = steps.copy(), steps.copy()
+    for sweep in range(_POOLING_SWEEPS + 1):
+        upper[:], lower[:] = steps, steps
+        for level in range(len(directions)):
+            bit = 1 << level
+            for high in range(len(steps)):
+                if directions[level] == 0 or (high & bit > 0) != (directions[level] > 0):
+                    continue
+                low = high ^ bit
+                if sweep == _POOLING_SWEEPS:
+                    upper[high], lower[low] = (
+                        max(upper[high], upper[low]),
+                        min(lower[low], lower[high]),
+                    )
+                elif steps[low] > steps[high]:
+                    share = (weights[low] + 1e-6) / (weights[low] + weights[high] + 2e-6)
+                    steps[low] = steps[high] = share * steps[low] + (1 - share) * steps[high]
+    steps[:] = (upper + lower) / 2
 
 
 @kernel
 def _fit_leaves(
-    leaves: Array, residual: Array, hessian: Array, plan: RoundPlan, values: Array
+    leaves: Array,
+    residual: Array,
+    hessian: Array,
+    directions: Integers,
+    plan: RoundPlan,
+    values: Array,
 ) -> None:
     """Give each leaf a Newton step, shrunk towards that of the leaf it was cut from.
 
@@ -220,6 +332,8 @@ def _fit_leaves(
                 pull, stiffness = sums[level + leaf, 0], sums[level + leaf, 1]
                 steps[level + leaf] = (pull + plan.ridge * above) / (stiffness + plan.ridge)
             level <<= 1
+        if directions.any():
+            _make_monotone(steps[n_leaves:], finest[:, 1], directions)
         for leaf in range(n_leaves):
             step = min(max(steps[n_leaves + leaf], -_LARGEST_STEP), _LARGEST_STEP)
             values[output, leaf] = plan.rate * step
@@ -227,34 +341,39 @@ def _fit_leaves(
 
 @kernel
 def boost_trees(
-    bins: Array,
-    n_bins: Integers,
-    is_ordered: Booleans,
+    table: FeatureTable,
     family: int,
     target: Array,
     weights: Array,
     scores: Array,
     plan: RoundPlan,
+    uniform: Array,
     rng: np.random.Generator,
-    features: Integers,
+    splits: Integers,
     cuts: Integers,
     values: Array,
+    keeps_splits: bool,
 ) -> None:
     """Fill some trees, each fitted to the residual of those before, and add them to `scores`.
 
-    The first ``len(weights)`` rows train; the rest are held out, and only scored.
+    The first ``len(weights)`` rows train; the rest are held out, and only scored. `uniform` holds
+    random numbers, more than there are rows, from which each draw takes a run.
     """
     residual = np.empty((len(scores), len(weights)), np.float32)
-    hessian = np.empty_like(residual)
-    for tree in range(len(features)):
+    hessian, bins = np.empty_like(residual), table.bins
+    for tree in range(len(splits)):
         evaluate(family, scores, target, weights, residual, hessian, False)
-        rows, statistics = _sketch(residual, hessian, plan, rng)
-        drawn = np.empty((len(bins), len(rows)), np.uint8)
-        for feature in range(len(bins)):
-            for index in range(len(rows)):
-                drawn[feature, index] = bins[feature, rows[index]]
-        _choose_splits(drawn, n_bins, is_ordered, statistics, plan, rng, features[tree], cuts[tree])
-        leaves = find_leaves(bins, is_ordered, features[tree], cuts[tree])
-        _fit_leaves(leaves, residual, hessian, plan, values[tree])
-        one = slice(tree, tree + 1)
-        add_trees(bins, is_ordered, features[one], cuts[one], values[one], scores)
+        if not keeps_splits:
+            rows, statistics = _sketch(residual, hessian, plan, uniform, rng)
+            drawn = np.empty((len(bins), len(rows)), np.uint8)
+            for feature in range(len(bins)):
+                own, out = bins[feature], drawn[feature]
+                for index in range(len(rows)):
+                    out[index] = own[rows[index]]
+            _choose_splits(table, drawn, statistics, plan, uniform, rng, splits[tree], cuts[tree])
+        leaves = find_leaves(bins, table.is_ordered, splits[tree], cuts[tree])
+        _fit_leaves(leaves, residual, hessian, table.directions[splits[tree]], plan, values[tree])
+        for output in range(len(scores)):
+            own_scores, own_values = scores[output], values[tree, output]
+            for row in range(len(leaves)):
+                own_scores[row] += own_values[leaves[row]]

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -38,6 +38,7 @@ class BlendedCounts(Record):
     m: float
     floor: float
     weights: Floats
+    reads_numbers: ClassVar[bool] = False
 
     @cached_property
     def scorer(self) -> Scorer:
@@ -60,8 +61,8 @@ class BlendedCounts(Record):
         return self.coarse_scores(self.coarsen(rows, schema), threads)
 
     def scaled(self, weights: Floats) -> Self:
-        """Take the blend's weight for each order."""
-        return replace(self, weights=weights)
+        """Multiply the orders' weights by those of the blend."""
+        return replace(self, weights=self.weights * weights)
 
     def check_against(self, schema: Schema) -> None:
         """Refuse a tally that does not belong to the schema."""

@@ -1,7 +1,7 @@
 """A table of each single column's effects."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -17,6 +17,7 @@ class Effects:
     """Each cell adds the line of a (codes, outputs) `table` that its code indexes."""
 
     table: Floats
+    reads_numbers: ClassVar[bool] = False
 
     def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
         """Give the (rows, outputs) sums."""
@@ -25,6 +26,10 @@ class Effects:
     def scaled(self, weights: Floats) -> Self:
         """Multiply the scores by the one weight that the blend gives this part."""
         return replace(self, table=self.table * weights.item())
+
+    def plus(self, other: Self) -> Self:
+        """Add another table."""
+        return replace(self, table=self.table + other.table)
 
     def check_against(self, schema: Schema) -> None:
         """Refuse a table that does not fit the schema."""

@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from interplay.combined.parts.derived import Derived
 from interplay.encoding.recoding import Recoding
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
@@ -25,12 +26,12 @@ _BLOCK_ROWS = 2048
 
 @dataclass(frozen=True, eq=False)
 class Trees:
-    """Trees that split the bins of some `features`.
+    """Trees that split the bins of some `features`, and then of some `derived` ones.
 
     Attributes
     ----------
     is_ordered
-        A flag for each feature.
+        A flag for each feature of either kind.
     splits, cuts
         The (trees, depth) features and bins that the trees ask about.
     values
@@ -42,20 +43,33 @@ class Trees:
     splits: Integers
     cuts: Integers
     values: Array
+    derived: tuple[Derived, ...] = ()
+
+    @property
+    def reads_numbers(self) -> bool:
+        """Whether some feature is made from numbers themselves."""
+        return any(feature.reads_numbers for feature in self.derived)
+
+    def bins(self, rows: Rows, schema: Schema) -> Array:
+        """Give the (features, rows) bins."""
+        bins = self.features.apply(rows.codes)
+        return np.vstack([bins, *(feature.bins(rows, schema) for feature in self.derived)])
 
     def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
         """Give the (rows, outputs) sums."""
 
         def score(block: slice) -> Array:
             scores = np.zeros((self.values.shape[1], block.stop - block.start))
-            bins = self.features.apply(rows.codes.take(block))
+            bins = self.bins(rows.take(block), schema)
             add_trees(bins, self.is_ordered, self.splits, self.cuts, self.values, scores)
             return scores.T
 
         return np.concatenate(run_tasks(score, spans(len(rows), _BLOCK_ROWS), threads))
 
     def answers(self, feature: int, cut: int) -> Booleans:
-        """Give a split's answer for each code of its feature's column."""
+        """Give a split's answer for each code of its column, or each bin of a derived feature."""
+        if (place := feature - len(self.features)) >= 0:
+            return np.asarray(np.arange(len(self.derived[place].shares)) > cut)
         bins = self.features.table_of(feature)
         return np.asarray(bins > cut if self.is_ordered[feature] else bins == cut)
 
@@ -66,9 +80,12 @@ class Trees:
     def check_against(self, schema: Schema) -> None:
         """Refuse trees that do not fit the schema."""
         self.features.check_against(schema)
+        for feature in self.derived:
+            feature.check_against(schema)
         shape = self.splits.shape
         require(
-            self.is_ordered.shape == (len(self.features),)
+            self.is_ordered.shape == (len(self.features) + len(self.derived),)
+            and self.is_ordered[len(self.features) :].all()
             and len(shape) == 2
             and 0 < shape[1] <= MAX_DEPTH
             and self.cuts.shape == shape

@@ -1,0 +1,67 @@
+"""What the default classifier and regressor share: all but the target."""
+
+from dataclasses import replace
+from typing import ClassVar
+
+from interplay.base.estimator import TableEstimator
+from interplay.base.predictor import Predictor
+from interplay.combined.constraints import with_orders
+from interplay.combined.limits import Limits
+from interplay.encoding.cuts import Binning
+from interplay.encoding.rows import Rows
+from interplay.encoding.schema import Schema
+from interplay.encoding.targets import Examples
+from interplay.runtime.arrays import TableLike
+from interplay.runtime.budgets import Deadline, parse_size
+from interplay.runtime.errors import require
+from interplay.spectral.model import Terms
+from interplay.spectral.terms import Term
+
+_BINNING = Binning("quantile", 254)  # With the missing code and one to spare, a code is a byte.
+
+
+class DefaultModel(TableEstimator):
+    """Base of the two default estimators, whose whole state is a `Predictor`."""
+
+    _stored: ClassVar[tuple[str, ...]] = ("predictor_",)
+    predictor_: Predictor
+
+    @property
+    def schema_(self) -> Schema:  # type: ignore[override]
+        """The column types, value sets, bins and classes."""
+        return self.predictor_.schema
+
+    @property
+    def terms_(self) -> tuple[Term, ...]:
+        """The terms found in the residual."""
+        terms = self.predictor_.parts.get("terms")
+        return terms.model.terms if isinstance(terms, Terms) else ()
+
+    @property
+    def left_out_(self) -> tuple[str, ...]:
+        """The columns left out as identifiers."""
+        return self.schema_.left_out
+
+    def _limits(self) -> Limits:
+        return Limits(Deadline.after(self.time_limit), parse_size(self.max_memory), self._threads)
+
+    def _encode(self, examples: Examples) -> tuple[Schema, Rows]:
+        """Learn the schema, and encode the rows but for their target."""
+        schema = with_orders(self._learn_schema(examples, _BINNING), self.monotone)
+        return schema, Rows(schema.encode(examples.frame, self._threads), weights=examples.weights)
+
+    def _with_numbers(self, rows: Rows, schema: Schema, examples: Examples) -> Rows:
+        """Add the numbers behind the bins, unless the model is to be tables or the input sparse."""
+        if self.max_order or schema.sparse:
+            return rows
+        return replace(rows, numbers=schema.binned_numbers(examples.frame))
+
+    def _read_rows(self, X: TableLike) -> Rows:
+        frame = self._read_frame(X)
+        return self.predictor_.read(frame, self._threads)
+
+    def _check_state(self) -> None:
+        require(isinstance(self.predictor_, Predictor), "The model has no fitted parts.")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "predictor_" in vars(self)

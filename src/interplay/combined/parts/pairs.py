@@ -1,0 +1,50 @@
+"""A table of joint effects for each of a few pairs of columns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from interplay.encoding.recoding import Recoding
+from interplay.encoding.rows import Rows
+from interplay.encoding.schema import Schema
+from interplay.losses import n_outputs
+from interplay.runtime.arrays import Floats
+from interplay.runtime.errors import require
+
+
+@dataclass(frozen=True, eq=False)
+class Pairs:
+    """Table p is (levels, levels, outputs), and is indexed by features 2p and 2p + 1 of `levels`.
+
+    Along either axis, its mean under that column's training shares is zero: it has no main effects.
+    """
+
+    levels: Recoding
+    tables: tuple[Floats, ...]
+    reads_numbers: ClassVar[bool] = False
+
+    def __iter__(self) -> Iterator[tuple[int, int, Floats]]:
+        """Give each table with its two features."""
+        return ((2 * pair, 2 * pair + 1, table) for pair, table in enumerate(self.tables))
+
+    def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
+        """Give the (rows, outputs) sums."""
+        levels = self.levels.apply(rows.codes)
+        scores = np.zeros((len(rows), n_outputs(len(schema.classes))))
+        for first, second, table in self:
+            scores += table[levels[first], levels[second]]
+        return scores
+
+    def check_against(self, schema: Schema) -> None:
+        """Refuse tables that do not fit the schema."""
+        self.levels.check_against(schema)
+        sizes = [int(self.levels.table_of(f).max()) + 1 for f in range(len(self.levels))]
+        outputs = n_outputs(len(schema.classes))
+        require(
+            len(sizes) == 2 * len(self.tables)
+            and all(t.shape == (sizes[a], sizes[b], outputs) for a, b, t in self)
+            and all(np.isfinite(table).all() for table in self.tables),
+            "The pair tables do not fit the columns.",
+        )

@@ -1,0 +1,132 @@
+"""The default model for a number."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+
+from interplay.base.estimator import TableRegressor, atomic
+from interplay.combined.constraints import Constraints, Monotone
+from interplay.combined.ensemble import fit_numbers
+from interplay.combined.estimator import DefaultModel
+from interplay.combined.screening import screen
+from interplay.encoding.inference import Categorical
+from interplay.encoding.schema import Schema
+from interplay.encoding.targets import warn_of_outlier
+from interplay.losses import Poisson, Squared
+from interplay.runtime.arrays import Floats, TableLike, VectorLike
+from interplay.runtime.blas import one_blas_thread
+from interplay.runtime.errors import check_choice, require
+from interplay.runtime.seeds import read_seed
+
+_LOSSES = {"squared": Squared, "poisson": Poisson}
+_LARGEST_TARGET = 1e150  # Squares must not overflow.
+_LARGEST_COUNT = 1e12  # The Poisson loss is in single precision.
+
+
+class InterplayRegressor(TableRegressor, DefaultModel):
+    """Predictions of a number, with intervals, from a raw table and with nothing to tune.
+
+    It fits straight lines, smooth curves and boosted oblivious trees, and blends them by their
+    held-out predictions. A search of the residual adds any XOR, AND or OR term that they missed.
+
+    Parameters
+    ----------
+    loss : {"squared", "poisson"}
+        Both predict the mean. Under "poisson", for counts and amounts of at least zero, effects
+        multiply and predictions are above zero.
+    max_order, monotone, categorical, schema, time_limit, max_memory, n_jobs, random_state
+        As for `InterplayClassifier`.
+
+    Attributes
+    ----------
+    schema_, terms_, left_out_
+        As for `InterplayClassifier`.
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> X = rng.uniform(1, 10, (2000, 3))
+    >>> model = InterplayRegressor().fit(X, X[:, 0] * X[:, 1] + rng.normal(size=2000))
+    >>> model.predict([[4, 5, 6]]).round()
+    array([20.])
+    >>> model.predict_interval([[4, 5, 6]], coverage=0.9).round()
+    array([[18., 22.]])
+    """
+
+    def __init__(
+        self,
+        *,
+        loss: str = "squared",
+        max_order: int | None = None,
+        monotone: Monotone = None,
+        categorical: Categorical = "auto",
+        schema: Schema | None = None,
+        time_limit: float | None = None,
+        max_memory: str | int = "2GiB",
+        n_jobs: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.loss = loss
+        self.max_order = max_order
+        self.monotone = monotone
+        self.categorical = categorical
+        self.schema = schema
+        self.time_limit = time_limit
+        self.max_memory = max_memory
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+
+    @atomic
+    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
+        """Learn from a table and its numbers."""
+        limits, seed = self._limits(), read_seed(self.random_state)
+        examples = self._read_training(X, y, sample_weight)
+        target = self._checked(examples.numbers())
+        schema, rows = self._encode(replace(examples, target=None))
+        schema = replace(schema, classes=()) if schema.classes else schema
+        constraints = Constraints.read(self.max_order, self.monotone, schema)
+        quartiles = np.searchsorted(np.quantile(target, (0.25, 0.5, 0.75)), target)
+        schema, screened = screen(schema, examples.frame, replace(rows, classes=quartiles))
+        rows = self._with_numbers(
+            replace(rows, codes=screened.codes, target=target), schema, examples
+        )
+        with one_blas_thread():
+            self.predictor_ = fit_numbers(
+                rows, schema, _LOSSES[self.loss], constraints, limits, seed
+            )
+        warn_of_outlier(target, examples.weights)
+        return self
+
+    def predict(self, X: TableLike) -> Floats:
+        """Give each row's expected number."""
+        rows = self._read_rows(X)
+        return self.predictor_.predict(rows, self._threads)[:, 0]
+
+    def predict_interval(self, X: TableLike, coverage: float = 0.9) -> Floats:
+        """Give (rows, 2) bounds between which this share of new rows' numbers should fall.
+
+        They come from held-out errors, and are wider where those were larger.
+        """
+        rows = self._read_rows(X)
+        return self.predictor_.predict_interval(rows, coverage, self._threads)
+
+    def _checked(self, target: Floats) -> Floats:
+        check_choice("loss", self.loss, _LOSSES)
+        limit = _LARGEST_COUNT if self.loss == "poisson" else _LARGEST_TARGET
+        require(np.abs(target).max() < limit, f"y must be under {limit:g} in size; rescale it.")
+        require(
+            self.loss != "poisson" or (target.min() >= 0 and target.any()),
+            "The Poisson loss needs a y that is never negative and not all zero; its least value "
+            f"is {target.min():g}.",
+        )
+        return target
+
+    def _check_state(self) -> None:
+        super()._check_state()
+        require(not self.schema_.classes, "The classes do not fit the model.")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
