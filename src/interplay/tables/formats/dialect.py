@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from interplay.runtime.errors import warn
@@ -40,10 +41,10 @@ class TextRow:
     line: int
     end_line: int
 
-    @property
+    @cached_property
     def filled(self) -> int:
         """How many cells are not blank."""
-        return sum(1 for cell in self.cells if cell.strip())
+        return sum(map(bool, map(str.strip, self.cells)))
 
 
 @dataclass(frozen=True)

@@ -31,10 +31,13 @@ class Cells:
     @classmethod
     def of(cls, column: pa.ChunkedArray) -> Self:
         """Reduce a column of text, and tidy what is left."""
-        # Met first and in order, the values of most columns need no sorting and recoding later.
-        lead = column[:_LEADING_ROWS].unique().drop_null().sort()
-        encoded = pa.chunked_array([lead, *column.chunks]).dictionary_encode()[len(lead) :]
-        encoded = encoded.combine_chunks()
+        # The first rows of a short vocabulary mostly show all of it, which can then come sorted.
+        known = column[:_LEADING_ROWS].unique().drop_null().sort()
+        if len(known) <= _LEADING_ROWS / 20:
+            codes = pc.index_in(column, known).combine_chunks()
+            if codes.null_count == column.null_count:
+                return cls(tidy(known), codes)
+        encoded = column.dictionary_encode().combine_chunks()
         return cls(tidy(encoded.dictionary.cast(pa.string())), encoded.indices)
 
     @cached_property
