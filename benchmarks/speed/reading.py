@@ -5,6 +5,7 @@ python -m benchmarks.speed.reading [--rows 1000000] [--threads 1]
 
 import argparse
 import tempfile
+import timeit
 from pathlib import Path
 
 import numpy as np
@@ -12,8 +13,9 @@ import pyarrow as pa
 import pyarrow.csv
 
 import interplay
-from benchmarks.harness import best_time, print_table
+from benchmarks.harness import print_table
 
+ROUNDS = 5
 WORDS = pa.array(["alpha", "bravo", "charlie", "delta", "echo", "foxtrot", "golf", "hotel"])
 
 
@@ -47,11 +49,12 @@ def measure(makers, rows, threads, path):
     schema = interplay.Schema.infer(interplay.read_table(path)[:100_000])
     calls = [
         lambda: pa.csv.read_csv(path, pa.csv.ReadOptions(use_threads=threads > 1)),
-        lambda: interplay.read_table(path),
         lambda: schema.encode(interplay.read_table(path), threads),
     ]
-    peer, *ours = (best_time(call, repeats=3, budget=8) for call in calls)
-    return [f"{peer:.2f} s", *(f"{seconds:.2f} s ({seconds / peer:.2f}x)" for seconds in ours)]
+    # The calls take turns, so that a slow spell of the machine falls on both.
+    rounds = [[timeit.timeit(call, number=1) for call in calls] for _ in range(ROUNDS)]
+    peer, ours = np.min(rounds, axis=0)
+    return [f"{peer:.2f} s", f"{ours:.2f} s", f"{ours / peer:.2f}"]
 
 
 def main():
@@ -63,7 +66,7 @@ def main():
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "table.csv"
         print_table(
-            ["columns", "pyarrow", "read_table", "read_table and encode"],
+            ["columns", "pyarrow", "read_table and encode", "ratio"],
             (
                 [name, *measure(makers, arguments.rows, arguments.threads, path)]
                 for name, makers in TABLES.items()
