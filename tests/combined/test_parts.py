@@ -13,7 +13,9 @@ from interplay.combined.learners.residual import with_terms
 from interplay.combined.learners.tree_kernels import FeatureTable, RoundPlan, boost_trees
 from interplay.combined.sample import Sample
 from interplay.encoding.conditions import BooleanInputs
+from interplay.encoding.dependence.units import find_units
 from interplay.encoding.rows import Rows
+from interplay.encoding.targets import Examples
 from interplay.losses import class_outputs, log_loss
 from interplay.runtime.budgets import Deadline
 from interplay.spectral.model import TermModel, Terms
@@ -99,7 +101,8 @@ def test_folding_single_inputs_into_the_effects_changes_no_score():
 def test_a_sample_of_a_large_table_follows_the_weights():
     X, y = np.arange(4)[:, None], np.array([0, 0, 1, 1], np.int32)
     schema = Schema.infer(X, y)
-    rows = Rows(schema.encode(X), y, np.array([1e6, 2e6, 3e6, 4e6]))
+    examples = Examples.read(X, y, [1e6, 2e6, 3e6, 4e6])
+    rows = Rows(schema.encode(X), y, examples.weights, units=find_units(examples))
     sample = Sample.draw(rows, schema, log_loss, 1000, 3, np.random.default_rng(0))
     assert np.bincount(sample.rows.codes.dense()[0]).tolist() == [100, 200, 300, 400]
     assert np.ptp(np.bincount(sample.folds[sample.rows.classes == 0])) == 0

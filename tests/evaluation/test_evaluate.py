@@ -5,6 +5,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
 
 from interplay import AnDEClassifier, InputError, InterplayWarning, SpectralRegressor
+from interplay.encoding.dependence.units import Units
 from interplay.evaluation import evaluate
 from interplay.evaluation.metrics import Outcomes
 from interplay.evaluation.splits import latest_rows, random_folds
@@ -43,7 +44,8 @@ def test_groups_keep_twins_from_flattering_a_model():
     rng = np.random.default_rng(0)
     patient = np.repeat(np.arange(100), 4)
     X, y = rng.normal(size=(100, 3))[patient], rng.integers(0, 2, 100)[patient]
-    mixed, apart = (evaluate(KNeighborsClassifier(1), X, y, groups=g) for g in (None, patient))
+    groupings = np.arange(400), patient
+    mixed, apart = (evaluate(KNeighborsClassifier(1), X, y, groups=g) for g in groupings)
     assert mixed.scores["KNeighborsClassifier"]["accuracy"] > 0.95
     assert apart.scores["KNeighborsClassifier"]["accuracy"] < 0.65
 
@@ -79,7 +81,7 @@ def test_times_without_an_order_are_refused(times, cause):
 def test_folds_cover_each_row_once_and_spread_the_classes():
     classes = np.repeat([0, 1, 2], [50, 5, 1])
     weights = np.ones(len(classes))
-    splits = random_folds(classes, weights, weights > 1, 5, np.random.RandomState(0))
+    splits = random_folds(classes, weights, Units.apart(56), 5, np.random.RandomState(0))
     tests = [np.flatnonzero(split.tested) for split in splits]
     assert sorted(np.concatenate(tests)) == list(range(56))
     assert all(np.bincount(classes[test])[:2].tolist() == [10, 1] for test in tests)

@@ -57,9 +57,19 @@ class CountingClassifier(TableClassifier):
         return self._tally.counts.class_totals
 
     @atomic
-    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
-        """Count the rows, replacing whatever was learned before."""
-        return self._start(self._read_training(X, y, sample_weight), ())
+    def fit(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        sample_weight: VectorLike = None,
+        groups: VectorLike = None,
+    ) -> Self:
+        """Count the rows, replacing whatever was learned before.
+
+        `groups` names each row's person or site. It governs the steps that hold rows out, such as
+        `select`; the counts themselves take every row at its weight.
+        """
+        return self._start(self._read_training(X, y, sample_weight, groups), ())
 
     @atomic
     def partial_fit(
@@ -129,7 +139,7 @@ class CountingClassifier(TableClassifier):
         demand = demand_of(rows, schema, self._budget)
         schema, structure = self._choose_structure(schema, rows, demand)
         tally = Tally.of(rows, schema, structure, demand, self._threads)
-        part = self._fit_on_rows(self._part_type(tally, **self._scoring()), rows)
+        part = self._fit_on_rows(self._part_type(tally, **self._scoring()), rows, examples)
         intercept = np.zeros(len(schema.classes))
         self.predictor_ = Predictor(schema, "softmax", intercept, {"counts": part}, tally.shares())
         return self
@@ -143,7 +153,7 @@ class CountingClassifier(TableClassifier):
         """Give the fields of the part that the settings decide."""
         raise NotImplementedError
 
-    def _fit_on_rows(self, part: Any, rows: Rows) -> CountsPart:
+    def _fit_on_rows(self, part: Any, rows: Rows, examples: Examples) -> CountsPart:
         """Add to the part whatever needs the rows themselves and not just their counts."""
         fitted: CountsPart = part
         return fitted

@@ -19,10 +19,12 @@ from interplay.ande.extensions.learned_weights import learn_weights
 from interplay.ande.extensions.maplmg import fit_log_weights
 from interplay.ande.extensions.selection import select_columns
 from interplay.ande.parts import WEIGHTINGS, Averaged
-from interplay.ande.scoring.scorer import COMBINATIONS, probabilities
+from interplay.ande.scoring.scorer import COMBINATIONS, Scorer, probabilities
+from interplay.encoding.dependence.units import find_units
 from interplay.encoding.inference import Categorical
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.encoding.targets import Examples
 from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.errors import check_choice, check_integer, check_number, require, warn
@@ -232,13 +234,15 @@ class AnDEClassifier(CountingClassifier):
             "subsumption": self.subsumption,
         }
 
-    def _fit_on_rows(self, part: Averaged, rows: Rows) -> Averaged:
+    def _fit_on_rows(self, part: Averaged, rows: Rows, examples: Examples) -> Averaged:
+        if self.select or self.calibrate or self.weighting in ("maplmg", "learned"):
+            rows = replace(rows, units=find_units(examples))
         if self.select:
-            rng = check_random_state(self.random_state)
-            part = replace(part, selection=select_columns(part.scorer, rows, rng, self._threads))
+            selection = select_columns(self._held_out(part, rows), self._threads)
+            part = replace(part, selection=selection)
         if self.weighting == "maplmg":
-            rng = check_random_state(self.random_state)
-            part = replace(part, log_weights=fit_log_weights(part.scorer, rows, rng, self._threads))
+            log_weights = fit_log_weights(self._held_out(part, rows), self._threads)
+            part = replace(part, log_weights=log_weights)
         if self.weighting == "learned":
             log_weights, calibration = learn_weights(self._held_out(part, rows), self._threads)
             part = replace(part, log_weights=log_weights, calibration=calibration)
@@ -248,7 +252,11 @@ class AnDEClassifier(CountingClassifier):
         return part
 
     def _held_out(self, part: Averaged, rows: Rows) -> HeldOut:
-        return HeldOut(part.scorer, rows, check_random_state(self.random_state))
+        def without(held: Rows) -> Scorer:
+            tally = part.tally.minus_rows(held, self._budget, self._threads)
+            return replace(part, tally=tally).scorer
+
+        return HeldOut(part.scorer, rows, without, check_random_state(self.random_state))
 
     def _change(self, tally: Tally) -> Self:
         if self._part.is_fitted_on_rows:

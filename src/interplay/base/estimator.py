@@ -76,9 +76,11 @@ class TableEstimator(TableModel, BaseEstimator):
         settings = self.get_params(deep=False)
         self.__dict__.update({k: v for k, v in vars(other).items() if k not in settings})
 
-    def _read_training(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Examples:
+    def _read_training(
+        self, X: TableLike, y: VectorLike, sample_weight: VectorLike, groups: VectorLike = None
+    ) -> Examples:
         """Read the rows to fit to, and their text: by the schema if one is given, else by guess."""
-        examples = Examples.read(X, y, sample_weight, self._threads)
+        examples = Examples.read(X, y, sample_weight, self._threads, groups)
         if isinstance(given := getattr(self, "schema", None), Schema):
             return replace(examples, frame=given.conform(examples.frame))
         return replace(examples, frame=typed_frame(examples.frame, self.categorical))

@@ -69,7 +69,7 @@ def evaluate(
         random_state=seed, **{"groups" if time is None else "time": examples.split_by},
     )  # fmt: skip
     if as_json:
-        say_json({"split": result.split, "scores": result.scores, "lost_to": result.lost_to})
+        say_json({**vars(result), "lost_to": result.lost_to})
     else:
         _print_scores(result)
     if result.lost_to:
@@ -80,7 +80,13 @@ def _print_scores(result: "Evaluation") -> None:
     from interplay.evaluation.metrics import SCORE_FORMATS, format_score
 
     headers = [SCORE_FORMATS[key][0] for key in next(iter(result.scores.values()))]
-    rows = [[name, *map(format_score, own, own.values())] for name, own in result.scores.items()]
+    rows = []
+    for name, own in result.scores.items():
+        spreads = (format_score(key, value) for key, value in result.spreads[name].items())
+        rows += [[name, *map(format_score, own, own.values())], ["  standard error", *spreads]]
     say(result.split[0].upper() + result.split[1:])
     say()
     say_table(["model", *headers], rows, right=headers)
+    if result.rare_class is not None:
+        say()
+        say(f"Average precision and recall are of the rarest class, {result.rare_class!r}.")

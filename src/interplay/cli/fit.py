@@ -24,6 +24,10 @@ def fit(
     categorical: options.Categorical = None,
     numeric: options.Numeric = None,
     weight: options.Weight = None,
+    group: Annotated[
+        str | None,
+        Option(metavar="COL", help="Rows that share this column are one person or site."),
+    ] = None,
     schema: Annotated[
         Path | None,
         Option(
@@ -61,6 +65,7 @@ def fit(
     reading = with_types(reading, categorical, numeric)
     with request.open(data, reading, target) as reader:
         labeller = request.labeller(reader, reading, target, ignore or (), weight)
+        labeller = labeller.grouped_by(reader, group)
         if output is not None:
             check_output(output, [file.path for file in reader.files])
         with cluster_client(workers, scheduler) as client:

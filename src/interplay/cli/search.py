@@ -115,10 +115,12 @@ def search(
 
 def _without_identifiers(examples: "LabelledRows", kept: Sequence[str]) -> "LabelledRows":
     """Leave them out, since a long enough XOR of row names fits any target."""
+    from interplay.encoding.dependence.units import Units
     from interplay.encoding.frame import read_frame
-    from interplay.encoding.identifiers import identifier_columns
+    from interplay.encoding.identifiers import text_identifiers
 
-    names = [examples.X.column_names[j] for j in identifier_columns(read_frame(examples.X), None)]
+    found = text_identifiers(read_frame(examples.X), Units.apart(len(examples)))
+    names = [examples.X.column_names[j] for j in found]
     if names := [name for name in names if name_key(name) not in map(name_key, kept)]:
         require(len(names) < examples.X.num_columns, "Every input looks like an identifier.")
         note(f"note: Left out {listing(map(repr, names))}: like an identifier. See --categorical.")

@@ -16,6 +16,7 @@ from interplay.combined.growth import recounted
 from interplay.combined.learners.counting import thinned
 from interplay.combined.parts.counts import BlendedCounts
 from interplay.combined.screening import screen
+from interplay.encoding.dependence.units import find_units
 from interplay.encoding.inference import Categorical
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
@@ -103,13 +104,24 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         self.random_state = random_state
 
     @atomic
-    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
-        """Learn from a table and its class labels."""
+    def fit(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        sample_weight: VectorLike = None,
+        groups: VectorLike = None,
+    ) -> Self:
+        """Learn from a table and its class labels.
+
+        `groups` names each row's person or site, whose rows are then always held out together.
+        """
         limits, seed = self._limits(), read_seed(self.random_state)
-        examples = self._read_training(X, y, sample_weight)
+        examples = self._read_training(X, y, sample_weight, groups)
         labels = examples.labels()
         schema, rows = self._encode(examples)
-        rows = replace(rows, classes=class_codes(labels, schema.classes))
+        rows = replace(
+            rows, classes=class_codes(labels, schema.classes), units=find_units(examples)
+        )
         constraints = Constraints.read(self.max_order, self.monotone, schema)
         shifts = self._log_class_weights(schema, rows)
         schema, rows = screen(schema, examples.frame, rows)

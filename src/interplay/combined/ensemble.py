@@ -47,7 +47,7 @@ def fit_classes(
         return recounted(certain, counts.tally)
     head = sample.head(n_blended)
     # Counts mix all the columns, in no known direction.
-    members = [leave_out(counts, head, limits.threads)] if constraints.are_none else []
+    members = [leave_out(counts, rows, head, limits)] if constraints.are_none else []
     blend = Blend.of(members + _fit_members(sample, constraints, limits, rng), head.loss)
     blend = tempered(search_residual(blend, head, constraints, limits, seed), head, rng)
     return recounted(_predictor(blend, sample, constraints), counts.tally)
@@ -113,5 +113,5 @@ def _draw_sample(
         _MAX_SAMPLE_SCORES / max(1, len(schema.classes)),
         _ROWS_PER_SECOND * limits.deadline.remaining,
     )
-    n_folds = 5 if rows.frequencies.sum() <= _FEW_ROWS else 3
+    n_folds = 5 if rows.evidence <= _FEW_ROWS else 3
     return Sample.draw(rows, schema, make_loss, max(1000, int(affordable)), n_folds, rng)

@@ -10,6 +10,7 @@ from interplay.combined.constraints import Constraints, Monotone
 from interplay.combined.ensemble import fit_numbers
 from interplay.combined.estimator import DefaultModel
 from interplay.combined.screening import screen
+from interplay.encoding.dependence.units import find_units
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import warn_of_outlier
@@ -78,19 +79,26 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         self.random_state = random_state
 
     @atomic
-    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
-        """Learn from a table and its numbers."""
+    def fit(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        sample_weight: VectorLike = None,
+        groups: VectorLike = None,
+    ) -> Self:
+        """Learn from a table and its numbers.
+
+        `groups` names each row's person or site, whose rows are then always held out together.
+        """
         limits, seed = self._limits(), read_seed(self.random_state)
-        examples = self._read_training(X, y, sample_weight)
+        examples = self._read_training(X, y, sample_weight, groups)
         target = self._checked(examples.numbers())
         schema, rows = self._encode(replace(examples, target=None))
         schema = replace(schema, classes=()) if schema.classes else schema
         constraints = Constraints.read(self.max_order, self.monotone, schema)
-        quartiles = np.searchsorted(np.quantile(target, (0.25, 0.5, 0.75)), target)
-        schema, screened = screen(schema, examples.frame, replace(rows, classes=quartiles))
-        rows = self._with_numbers(
-            replace(rows, codes=screened.codes, target=target), schema, examples
-        )
+        rows = replace(rows, target=target, units=find_units(examples.as_quantity()))
+        schema, rows = screen(schema, examples.frame, rows)
+        rows = self._with_numbers(rows, schema, examples)
         with one_blas_thread():
             self.predictor_ = fit_numbers(
                 rows, schema, _LOSSES[self.loss], constraints, limits, seed

@@ -9,12 +9,13 @@ import numpy as np
 
 from interplay.encoding.codes import Codes
 from interplay.encoding.columns import CategoricalColumn
-from interplay.encoding.distinct import distinct_rows
-from interplay.encoding.repeats import count_observations
+from interplay.encoding.dependence.folds import deal_folds
+from interplay.encoding.dependence.units import Units
+from interplay.encoding.distinct import row_hashes
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.losses import Loss, class_outputs
-from interplay.runtime.arrays import Array, Floats, Integers
+from interplay.runtime.arrays import Array, Floats, Integers, Words
 
 # From an (outputs, rows) target and weights to their loss.
 MakeLoss: TypeAlias = Callable[[Array, Floats], Loss]
@@ -24,7 +25,7 @@ _PRIOR_ROWS = 0.5  # Added to each class, as Jeffreys' prior does.
 
 @dataclass(frozen=True)
 class Sample:
-    """Independent observations, in an order that does not depend on that of the table.
+    """Rows, in an order that does not depend on that of the table.
 
     Attributes
     ----------
@@ -33,10 +34,11 @@ class Sample:
     rows
         Their weights are what each has in the counts.
     loss
-        Its weights are scaled so that their total is no more than the evidence which the rows
-        hold: Kish's effective sample size.
+        Its weights add up to the evidence that the rows hold, in independent rows.
     folds
         Each row's fold, stratified by the target, so that every row gets a held-out prediction.
+    units
+        Each row's independent unit, numbered from 0. The rows of a unit share a fold.
     """
 
     schema: Schema
@@ -44,6 +46,7 @@ class Sample:
     loss: Loss
     folds: Integers
     n_folds: int
+    units: Integers
 
     @classmethod
     def draw(
@@ -57,17 +60,18 @@ class Sample:
     ) -> Self:
         """Merge copied rows, spell out those that recur, and draw `limit` if there are more."""
         target = rows.classes if rows.target is None else rows.target
-        distinct, weights = distinct_rows(
-            _in_label_order(rows.codes, schema), target[:, None], rows.weights
-        )
-        classes = rows.classes[distinct] if schema.classes else np.zeros(len(distinct), np.int32)
-        counts = count_observations(schema, rows.codes.take(distinct), classes, weights)
+        units = rows.units or Units.apart(len(rows))
+        hashes = row_hashes(_in_label_order(rows.codes, schema), target[:, None])
+        distinct, weights = _merged(hashes, units.labels, rows.frequencies)
+        counts = units.n_cases[distinct]
         ends, size = np.cumsum(counts), min(limit, int(counts.sum()))
         marks = (np.arange(size) + (rng.random() if size < ends[-1] else 0.5)) * (ends[-1] / size)
         picks = np.searchsorted(ends, marks).clip(max=len(ends) - 1)
         picks = picks[rng.permutation(len(picks))]
         chosen, weights = distinct[picks], (weights / counts)[picks]
-        folds = np.argsort(np.argsort(target[chosen], kind="stable")) % n_folds
+        own = _numbered(units.take(chosen))
+        n_folds = min(n_folds, max(2, int(own.max()) + 1)) if units.are_wide else n_folds
+        folds = deal_folds(own, target[chosen], n_folds)
         rows, outputs = replace(rows.take(chosen), weights=weights), target[None, chosen]
         if schema.classes:
             present, classes = np.unique(rows.classes, return_inverse=True)
@@ -75,8 +79,7 @@ class Sample:
             outputs = class_outputs(classes, len(present))
             if len(present) < len(schema.classes):
                 schema = replace(schema, classes=tuple(schema.classes[y] for y in present))
-        scaled = weights / max(1, np.average(weights, weights=weights / weights.max()))
-        return cls(schema, rows, make_loss(outputs, scaled), folds, n_folds)
+        return cls(schema, rows, make_loss(outputs, weights / units.inflation), folds, n_folds, own)
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -100,7 +103,24 @@ class Sample:
         """Keep the first rows, which are as good as a random few."""
         kept = slice(n_rows)
         rows, loss = self.rows.take(kept), self.loss.take(kept)
-        return replace(self, rows=rows, loss=loss, folds=self.folds[kept])
+        return replace(self, rows=rows, loss=loss, folds=self.folds[kept], units=self.units[kept])
+
+
+def _merged(hashes: Words, labels: Integers, weights: Floats) -> tuple[Integers, Floats]:
+    """Give one of each set of equal rows in a unit, in the order of the hashes, and its weight."""
+    order = np.argsort(hashes)
+    if not np.diff(hashes[order]).all():
+        order = np.lexsort((labels, hashes))
+    is_new = (np.diff(hashes[order]) != 0) | (np.diff(labels[order]) != 0)
+    starts = np.flatnonzero(np.append(True, is_new))
+    return order[starts], np.add.reduceat(weights[order], starts)
+
+
+def _numbered(units: Units) -> Integers:
+    """Number the units as they first appear. Each case of a row that recurs is one of its own."""
+    labels = np.where(units.n_cases > 1, -1 - np.arange(len(units.labels)), units.labels)
+    _, firsts, inverse = np.unique(labels, return_index=True, return_inverse=True)
+    return np.asarray(np.argsort(np.argsort(firsts))[inverse])
 
 
 def _in_label_order(codes: Codes, schema: Schema) -> Codes:

@@ -17,11 +17,8 @@ def distinct_rows(codes: Codes, extras: Array, weights: Floats | None) -> tuple[
 
 def row_hashes(codes: Codes, extras: Array) -> Words:
     """Hash each row's codes and extras."""
-    numbers = np.ascontiguousarray(extras, np.float64).view(np.uint64)
     rng = np.random.default_rng(0)
-    odd = rng.integers(2**64, size=numbers.shape[1], dtype=np.uint64) | 1
-    mixed = (numbers ^ numbers >> 32) * odd
-    hashes = ((mixed ^ mixed >> 29) * odd).sum(axis=1)
+    hashes = mixed(extras, odd_words(extras.shape[1], rng)).sum(axis=1)
     if isinstance(codes, SparseCodes):
         varies = np.bincount(codes.others.indices, minlength=len(codes.zero_codes)) > 0
         hashes += codes.others.astype(np.uint64) @ _salts(varies, rng)
@@ -31,8 +28,20 @@ def row_hashes(codes: Codes, extras: Array) -> Words:
     return np.asarray(hashes)
 
 
+def mixed(numbers: Array, salts: Words) -> Words:
+    """Hash each number with its salt. Zero gives zero, so a sum may skip it."""
+    words = np.ascontiguousarray(numbers, np.float64).view(np.uint64)
+    words = (words ^ words >> 32) * salts
+    return np.asarray((words ^ words >> 29) * salts)
+
+
+def odd_words(count: int, rng: np.random.Generator) -> Words:
+    """Draw salts. They are odd, so that multiplying by one loses nothing."""
+    return np.asarray(rng.integers(2**64, size=count, dtype=np.uint64) | 1, np.uint64)
+
+
 def _salts(varies: Booleans, rng: np.random.Generator) -> Words:
     """Give a constant column no salt, so that adding one leaves the order as it was."""
     salts = np.zeros(len(varies), np.uint64)
-    salts[varies] = rng.integers(2**64, size=varies.sum(), dtype=np.uint64) | 1
+    salts[varies] = odd_words(varies.sum(), rng)
     return salts

@@ -110,6 +110,14 @@ def value_order(value: Value) -> tuple[bool, Any]:
     return isinstance(value, str), value
 
 
+def sortable(column: RawColumn) -> Array:
+    """Give numbers that sort as the cells do, and are NaN where those are missing."""
+    if isinstance(column, Numbers):
+        return column.values
+    rank = {level: r for r, level in enumerate(sorted(set(column.levels), key=value_order))}
+    return np.asarray(np.array([*map(rank.get, column.levels), np.nan], float)[column.indices])
+
+
 def plain_number(number: float) -> Value:
     """Turn 3.0 into 3, so that a whole number prints alike however it was stored."""
     return int(number) if isinstance(number, float) and number.is_integer() else number

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from interplay.encoding.codes import Codes, DenseCodes
+from interplay.encoding.dependence.units import Units
 from interplay.runtime.arrays import Array, Floats, Integers
 
 
@@ -23,6 +24,8 @@ class Rows:
         For leave-one-out scoring, the weight to take out of the counts for each row.
     target
         The number to learn, in place of classes.
+    units
+        Which training rows must be held out together; None if each may go alone.
     """
 
     codes: Codes
@@ -31,6 +34,7 @@ class Rows:
     numbers: Floats | None = None
     removed: Floats | None = None
     target: Floats | None = None
+    units: Units | None = None
 
     def __len__(self) -> int:
         return self.codes.n_rows
@@ -45,6 +49,16 @@ class Rows:
         """The weights, or ones."""
         return np.ones(len(self)) if self.weights is None else self.weights
 
+    @property
+    def inflation(self) -> float:
+        """How many rows' weight is worth one independent row."""
+        return 1.0 if self.units is None else self.units.inflation
+
+    @property
+    def evidence(self) -> float:
+        """The number of independent rows that these are worth."""
+        return float(self.frequencies.sum() / self.inflation)
+
     def class_totals(self, n_classes: int) -> Array:
         """Add up the weight of each class."""
         return np.bincount(self.classes, self.weights, n_classes)
@@ -53,9 +67,9 @@ class Rows:
         """Keep some rows."""
         classes = self.classes[rows] if len(self.classes) else self.classes
         parts = (self.weights, self.numbers, self.removed, self.target)
-        return type(self)(
-            self.codes.take(rows), classes, *(None if p is None else p[rows] for p in parts)
-        )
+        weights, numbers, removed, target = (None if p is None else p[rows] for p in parts)
+        units = self.units and self.units.take(rows)
+        return type(self)(self.codes.take(rows), classes, weights, numbers, removed, target, units)
 
     def densified(self) -> Self:
         """Spell out sparse codes; meant for a block of rows."""

@@ -7,34 +7,40 @@ import numpy as np
 import pyarrow as pa
 
 from interplay.encoding.frame import ColumnFrame, Frame, read_frame, read_vector
-from interplay.encoding.raw import Labels, Numbers, RawColumn, Value, value_order
+from interplay.encoding.raw import Labels, Numbers, RawColumn, Value, sortable, value_order
 from interplay.encoding.text import as_numbers
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorLike
 from interplay.runtime.errors import InputError, require, warn
 
 MAX_CLASSES = 10_000
 _MOST_WHOLE_CLASSES = 20  # More whole numbers than this are a count or an amount, not codes.
-_HEAVY = 20
+_LIGHT, _HEAVY = 0.1, 20
 _ROWS_TO_JUDGE = 50
 
 
 @dataclass(frozen=True)
 class Examples:
-    """Training rows with their target and weights. Rows of weight zero are already gone."""
+    """Training rows with their target, weights and groups. Rows of weight zero are already gone."""
 
     frame: Frame
     target: RawColumn | None
     weights: Floats | None
+    groups: Integers | None = None
 
     @classmethod
     def read(
-        cls, X: TableLike, y: VectorLike, sample_weight: VectorLike = None, threads: int = 1
+        cls,
+        X: TableLike,
+        y: VectorLike,
+        sample_weight: VectorLike = None,
+        threads: int = 1,
+        groups: VectorLike = None,
     ) -> Self:
-        """Read and check all three; `y` may be None."""
+        """Read and check them all; `y` may be None."""
         frame = read_frame(X, threads)
         target = None if y is None else read_target(y, frame.shape[0])
         weights = read_weights(sample_weight, frame.shape[0])
-        examples = cls(frame, target, weights)
+        examples = cls(frame, target, weights, read_groups(groups, frame.shape[0]))
         if weights is None or weights.all():
             return examples
         return examples.take(np.flatnonzero(weights))
@@ -45,7 +51,12 @@ class Examples:
             self.frame.take(rows),
             None if self.target is None else self.target.take(rows),
             None if self.weights is None else self.weights[rows],
+            None if self.groups is None else self.groups[rows],
         )
+
+    def as_quantity(self) -> Self:
+        """Read the target as a number, even if it is whole and so would pass for classes."""
+        return replace(self, target=Numbers(self.numbers()))
 
     def undeclared(self) -> Self:
         """Drop the frame's declarations, so that only the categories that rows have count."""
@@ -160,10 +171,35 @@ def read_weights(sample_weight: VectorLike, n_rows: int) -> Floats | None:
     return weights
 
 
+def read_groups(groups: VectorLike, n_rows: int) -> Integers | None:
+    """Number the groups in the order of their labels."""
+    if groups is None:
+        return None
+    if isinstance(groups, list | tuple):
+        groups = np.array(groups, dtype=object)
+    is_vector = isinstance(groups, pa.Array | pa.ChunkedArray) or np.ndim(groups) == 1
+    require(
+        is_vector and len(groups) == n_rows,
+        f"groups needs one value for each row, such as X['customer']; X has {n_rows} rows.",
+    )
+    labels = sortable(read_vector(groups))
+    n_missing = np.isnan(labels).sum()
+    require(
+        not n_missing,
+        f"The group is missing in {n_missing:,} of {n_rows:,} rows. Fill or drop those.",
+    )
+    return np.unique(labels, return_inverse=True)[1]
+
+
 def _warn_of_scale(weights: Floats) -> None:
     """Point out weights that are unlikely to be frequencies; a long tally has small counts too."""
     if len(weights) > 10 and np.isclose(weights.sum(), 1):
         warn("Weights are frequencies, and these add up to one row. Scale them to average 1.")
+    elif len(weights) > 10 and weights[weights > 0].mean() < _LIGHT:
+        warn(
+            f"Weights are frequencies, and these {len(weights):,} add up to {weights.sum():.3g} "
+            "rows, which is little evidence. Scale them to average 1."
+        )
     elif len(weights) > 100 and np.mean(weights > _HEAVY) > 0.9:
         warn(
             "Weights are frequencies, so each of these rows counts as many cases. If they are "

@@ -5,7 +5,13 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sklearn.metrics import mean_absolute_error, r2_score, roc_auc_score, root_mean_squared_error
+from sklearn.metrics import (
+    average_precision_score,
+    mean_absolute_error,
+    r2_score,
+    roc_auc_score,
+    root_mean_squared_error,
+)
 
 from interplay.encoding.targets import as_classes, class_codes, merge_classes, read_target
 from interplay.runtime.arrays import Floats, Integers, VectorLike
@@ -20,6 +26,8 @@ SCORE_FORMATS = {
     "accuracy": ("accuracy", ".1%"),
     "auc": ("AUC", ".3f"),
     "calibration_error": ("calibration error", ".3f"),
+    "average_precision": ("avg. precision", ".3f"),
+    "recall": ("recall", ".1%"),
     "rmse": ("RMSE", ".4g"),
     "mae": ("MAE", ".4g"),
     "r2": ("R²", ".3f"),
@@ -91,13 +99,17 @@ class Outcomes:
 
     def scores(self) -> dict[str, float | None]:
         """Give the four scores of a classifier; AUC is None if only one class occurs."""
-        chances = self.probabilities[np.arange(len(self.truth)), self.truth]
         return {
-            "log_loss": self._mean(-np.log(chances.clip(_LEAST_PROBABILITY))),
+            "log_loss": self._mean(self.log_losses()),
             "accuracy": self._mean(self.probabilities.argmax(axis=1) == self.truth),
             "auc": self.auc(),
             "calibration_error": self.reliability().error,
         }
+
+    def log_losses(self) -> Floats:
+        """Give each row's log loss."""
+        chances = self.probabilities[np.arange(len(self.truth)), self.truth]
+        return np.asarray(-np.log(chances.clip(_LEAST_PROBABILITY)))
 
     @property
     def rmse(self) -> float:
@@ -129,6 +141,18 @@ class Outcomes:
             for y in present
         ]
         return float(np.average(areas, weights=totals[present]))
+
+    def average_precision(self, y: int) -> float | None:
+        """Give the area under one class's curve of precision and recall; None if it is absent."""
+        if not (is_own := self.truth == y).any():
+            return None
+        chances = self.probabilities[:, y]
+        return float(average_precision_score(is_own, chances, sample_weight=self.weights))
+
+    def recall(self, y: int) -> float | None:
+        """Give the share of a class's rows for which it is the most probable, if it has rows."""
+        found = self.confusion()[y]
+        return float(found[y] / found.sum()) if found.any() else None
 
     def _mean(self, values: Floats) -> float:
         return float(np.average(values, weights=self.weights))

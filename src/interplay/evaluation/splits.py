@@ -6,6 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.model_selection import GroupKFold
 
+from interplay.encoding.dependence.folds import deal_folds
+from interplay.encoding.dependence.units import Units
 from interplay.encoding.frame import read_vector
 from interplay.encoding.raw import Numbers, RawColumn
 from interplay.encoding.text import parse_columns
@@ -29,32 +31,42 @@ class Split:
 
 
 def random_folds(
-    strata: Integers,
-    weights: Floats,
-    are_counts: Booleans,
-    n_folds: int,
-    rng: np.random.RandomState,
+    strata: Integers, weights: Floats, units: Units, n_folds: int, rng: np.random.RandomState
 ) -> list[Split]:
-    """Deal each stratum's rows round the folds, so that even the rarest are spread evenly.
+    """Deal each stratum's units round the folds, so that even the rarest are spread evenly.
 
     Where a weight is a count of cases, the cases go their separate ways.
     """
-    n_cases = np.where(are_counts, weights, 1).sum()
-    require(n_cases >= n_folds, f"{n_cases:.0f} rows are too few for {n_folds} folds.")
-    order = np.lexsort((rng.permutation(len(strata)), strata))
-    held = weights[:, None] * (np.argsort(order)[:, None] % n_folds == np.arange(n_folds))
+    require(units.count >= n_folds, f"{units.count:.0f} rows are too few for {n_folds} folds.")
+    cases, case_weights = _cases(units, weights)
+    folds = deal_folds(rng.permutation(cases.max() + 1)[cases], strata, n_folds)
+    held = weights[:, None] * (folds[:, None] == np.arange(n_folds))
+    are_counts = (units.n_cases > 1) & (weights > case_weights) & (weights < 2**53)
+    are_counts &= (weights % 1 == 0).all()
     dealer = np.random.default_rng(rng.randint(2**31))
     held[are_counts] = dealer.multinomial(weights[are_counts].astype(int), [1 / n_folds] * n_folds)
     return [Split(weights - own, own) for own in held.T]
 
 
-def group_folds(groups: VectorLike, weights: Floats, n_folds: int) -> list[Split]:
+def _cases(units: Units, weights: Floats) -> tuple[Integers, Floats]:
+    """Number the rows' cases as they first appear, and give the weight that one case has.
+
+    Equal rows that recur by nature fill their cases in turn.
+    """
+    labels, totals = units.labels, np.bincount(units.labels, weights)
+    order, before = np.argsort(labels, kind="stable"), np.empty(len(weights))
+    before[order] = np.cumsum(weights[order]) - weights[order]
+    before -= (np.cumsum(totals) - totals)[labels]
+    case_weights = (totals[labels] / units.n_cases).clip(1e-300)
+    turns = np.minimum(np.floor(before / case_weights + 1e-6).clip(0), units.n_cases - 1)
+    _, firsts, cases = np.unique(labels + 1j * turns, return_index=True, return_inverse=True)
+    return np.argsort(np.argsort(firsts))[cases], case_weights
+
+
+def group_folds(groups: Integers, weights: Floats, n_folds: int) -> list[Split]:
     """Keep each group within one fold. With few groups, each is a fold."""
-    indices = _read_complete(groups, "group").as_labels().indices
-    n_groups = len(np.unique(indices))
-    require(n_groups > 1, "Every row is in the same group, so none can be held out.")
-    folds = GroupKFold(min(n_folds, n_groups)).split(indices, groups=indices)
-    return [Split.holding(np.isin(indices, indices[test]), weights) for _, test in folds]
+    folds = GroupKFold(min(n_folds, int(groups.max()) + 1)).split(groups, groups=groups)
+    return [Split.holding(np.isin(groups, groups[test]), weights) for _, test in folds]
 
 
 def latest_rows(times: VectorLike, weights: Floats, share: float) -> Split:

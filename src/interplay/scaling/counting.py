@@ -23,7 +23,7 @@ def fit_by_counting(estimator: Any, sample: LabelledRows, n_rows: int, count_all
     """
     # Every worker must draw the same parent sets, so even random_state=None becomes one seed.
     fitted = with_settings(clone(estimator), random_state=seed_of(estimator))
-    fitted.fit(sample.X, sample.y, sample_weight=sample.weights)
+    sample.fit(fitted)
     if isinstance(fitted, Recountable):
         fitted.adopt_counts(count_all(fitted.make_counter()))
     elif len(sample) < n_rows:

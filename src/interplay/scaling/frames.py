@@ -1,6 +1,7 @@
 """Fit and predict on a Dask data frame, a partition at a time."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -24,6 +25,7 @@ def fit_dask(
     target: str,
     *,
     weight: str | None = None,
+    group: str | None = None,
     sample_rows: int | None = None,
     client: Any = None,
 ) -> Estimator:
@@ -39,9 +41,11 @@ def fit_dask(
         Fitted in place, and returned.
     frame : dask.dataframe.DataFrame
     target : str
-        The column to predict; all others, but for `weight`, are inputs.
+        The column to predict; all others, but for `weight` and `group`, are inputs.
     weight : str, optional
         A column of row frequencies.
+    group : str, optional
+        A column that names each row's person or site. It is passed to `fit` as `groups`.
     sample_rows : int, optional
         The size of the sample. By default 200,000, or fewer for a wide frame.
     client : distributed.Client, optional
@@ -49,8 +53,9 @@ def fit_dask(
     """
     seed = seed_of(estimator)
     check_integer("sample_rows", sample_rows, 1, optional=True)
-    [target] = _find(frame, [target])
-    weight = None if weight is None else _find(frame, [weight])[0]
+    roles = _Roles(
+        *_find(frame, [target]), *(name and _find(frame, [name])[0] for name in (weight, group))
+    )
     size = sample_rows or sample_size(len(frame.columns))
     check_workers(client)
     # Dask may fuse partitions for one graph and not for another, so all passes share one list.
@@ -60,10 +65,10 @@ def fit_dask(
     def count_all(counter: Any) -> Any:
         # The cluster supplies the threads.
         task, shared = import_dask().delayed(_count), opaque(with_settings(counter, n_jobs=None))
-        leaves = [task(shared, partition, target, weight) for partition in partitions]
+        leaves = [task(shared, partition, opaque(roles)) for partition in partitions]
         return tree_sum(leaves, add_counts, client, "counting")
 
-    fit_by_counting(estimator, _split(sample, target, weight), n_rows, count_all)
+    fit_by_counting(estimator, roles.split(sample), n_rows, count_all)
     return estimator
 
 
@@ -111,15 +116,31 @@ def _take(partition: Any, rows: Integers) -> Any:
     return partition.iloc[rows]
 
 
-def _split(partition: Any, target: str, weight: str | None) -> LabelledRows:
-    if weight is None:
-        return LabelledRows(partition.drop(columns=target), partition[target], None)
-    weights = partition[weight].to_numpy(np.float64, na_value=np.nan)
-    return LabelledRows(partition.drop(columns=[target, weight]), partition[target], weights)
+@dataclass(frozen=True)
+class _Roles:
+    """The columns that are not inputs."""
+
+    target: str
+    weight: str | None = None
+    group: str | None = None
+
+    def __post_init__(self) -> None:
+        require(len(set(self.names)) == len(self.names), "target, weight and group must differ.")
+
+    @property
+    def names(self) -> list[str]:
+        return [name for name in (self.target, self.weight, self.group) if name is not None]
+
+    def split(self, rows: Any) -> LabelledRows:
+        weights = (
+            None if self.weight is None else rows[self.weight].to_numpy(np.float64, na_value=np.nan)
+        )
+        groups = None if self.group is None else rows[self.group]
+        return LabelledRows(rows.drop(columns=self.names), rows[self.target], weights, groups)
 
 
-def _count(counter: Any, partition: Any, target: str, weight: str | None) -> Any:
-    return count(counter, [_split(partition, target, weight)])
+def _count(counter: Any, partition: Any, roles: _Roles) -> Any:
+    return count(counter, [roles.split(partition)])
 
 
 def _predict(partition: Any, answers: Answers, names: dict[str, str], keep: list[str]) -> Any:

@@ -30,6 +30,7 @@ def fit_file(
     *,
     ignore: Sequence[str] = (),
     weight: str | None = None,
+    group: str | None = None,
     sample_rows: int | None = None,
     client: Any = None,
     **options: Any,
@@ -51,6 +52,8 @@ def fit_file(
         Columns to leave out.
     weight : str, optional
         A column of row frequencies.
+    group : str, optional
+        A column that names each row's person or site. It is passed to `fit` as `groups`.
     sample_rows : int, optional
         The size of the sample, and the most rows to load. By default 200,000, or fewer if wide.
     client : distributed.Client, optional
@@ -65,7 +68,9 @@ def fit_file(
             labeller = Labeller.choose(reader, reading, target, ignore=ignore, weight=weight)
         else:
             labeller = Expectation(schema).labeller(reader, reading, target, weight)
-        Survey.take(reader, labeller, seed, sample_rows, client).fit(estimator)
+        Survey.take(reader, labeller.grouped_by(reader, group), seed, sample_rows, client).fit(
+            estimator
+        )
     return estimator
 
 
@@ -111,7 +116,7 @@ class Survey:
     def fit(self, estimator: Any) -> None:
         """Fit an estimator in place, reading the table again if the sample is not all of it."""
         if self.is_whole and self.client is None:
-            estimator.fit(self.sample.X, self.sample.y, sample_weight=self.sample.weights)
+            self.sample.fit(estimator)
         else:
             n_rows = len(self.sample) if self.is_whole else self.n_rows
             fit_by_counting(estimator, self.sample, n_rows, self._count_all)

@@ -13,7 +13,8 @@ from interplay.base.stand_ins import StandIns
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.conditions import BooleanInputs
 from interplay.encoding.cuts import Binning
-from interplay.encoding.identifiers import identifier_columns, is_serial, warn_of_serial
+from interplay.encoding.dependence.units import Units, find_units
+from interplay.encoding.identifiers import is_identifier, text_identifiers, warn_of_serial
 from interplay.encoding.inference import Categorical
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
@@ -131,14 +132,19 @@ class _SpectralModel(TableEstimator):
         self, examples: Examples, schema: Schema, target: Array, loss: str, deadline: Deadline
     ) -> None:
         """Binarise the rows and run the strategy."""
-        schema = self._without_identifiers(schema, examples)
+        units, weights = find_units(examples), examples.weights
+        if units.inflation > 1:  # A term pays its penalty from independent evidence alone.
+            weights = np.full(len(target), 1 / units.inflation) * (
+                1 if weights is None else weights
+            )
+        schema = self._without_identifiers(schema, examples, units)
         inputs = BooleanInputs.for_learning(schema, schema.encode(examples.frame, self._threads))
         n_classes = len(schema.classes)
-        rows = examples.frame.shape[0] if examples.weights is None else examples.weights.sum()
+        rows = examples.frame.shape[0] if weights is None else weights.sum()
         settings = self._settings(loss, rows * inputs.n_inputs)
         with one_blas_thread():
             outputs = as_outputs(target, n_classes or None, loss)
-            training = Training(inputs, outputs, examples.weights, None, settings)
+            training = Training(inputs, outputs, weights, None, settings)
             model = self._run_strategy(training, deadline)
         # Between -1 and +1, squared loss fits 2p - 1, and the log-odds are about twice that.
         scale = 2.0 if n_classes and loss == "squared" else 1.0
@@ -154,12 +160,12 @@ class _SpectralModel(TableEstimator):
             stand_ins=StandIns.of(schema, encoded, shares),
         )
         for index in sorted({index for term in model.terms for index in term.columns}):
-            if is_serial(schema.columns[index], index, examples.frame, rows):
-                warn_of_serial(schema.columns[index])
+            if schema.columns[index].ordered and is_identifier(examples.frame.column(index), units):
+                warn_of_serial(schema.names[index])
 
-    def _without_identifiers(self, schema: Schema, examples: Examples) -> Schema:
+    def _without_identifiers(self, schema: Schema, examples: Examples, units: Units) -> Schema:
         """Leave them out unless a given schema decides; a term about one row fits only noise."""
-        found = identifier_columns(examples.frame, examples.weights) if self.schema is None else []
+        found = text_identifiers(examples.frame, units) if self.schema is None else []
         if not found:
             return schema
         columns = list(schema.columns)
@@ -325,11 +331,17 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
     """
 
     @atomic
-    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
-        """Learn the terms and their weights."""
+    def fit(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        sample_weight: VectorLike = None,
+        groups: VectorLike = None,
+    ) -> Self:
+        """Learn the terms and their weights. Rows of one group count as less evidence."""
         deadline = Deadline.after(self.time_limit)
         check_choice("loss", self.loss, _LOSSES)
-        examples = self._read_training(X, y, sample_weight)
+        examples = self._read_training(X, y, sample_weight, groups)
         labels = examples.labels()
         schema = self._learn_schema(examples, self._binning())
         loss = "squared" if self.loss == "squared" else "log"
@@ -376,16 +388,22 @@ class SpectralRegressor(TableRegressor, _SpectralModel):
     """
 
     @atomic
-    def fit(self, X: TableLike, y: VectorLike, sample_weight: VectorLike = None) -> Self:
-        """Learn the terms and their weights."""
+    def fit(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        sample_weight: VectorLike = None,
+        groups: VectorLike = None,
+    ) -> Self:
+        """Learn the terms and their weights. Rows of one group count as less evidence."""
         deadline = Deadline.after(self.time_limit)
         check_choice("loss", self.loss, ("auto", "squared"))
-        examples = self._read_training(X, y, sample_weight)
+        examples = self._read_training(X, y, sample_weight, groups)
         target = examples.numbers()
         # Whole numbers would pass for classes.
         schema = self._learn_schema(replace(examples, target=None), self._binning())
         schema = replace(schema, classes=()) if schema.classes else schema
-        self._learn(examples, schema, target, "squared", deadline)
+        self._learn(examples.as_quantity(), schema, target, "squared", deadline)
         warn_of_outlier(target, examples.weights)
         return self
 

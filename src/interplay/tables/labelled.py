@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -29,6 +29,11 @@ class LabelledRows:
 
     def __len__(self) -> int:
         return len(self.y)
+
+    def fit(self, estimator: Any) -> None:
+        """Fit an estimator to these rows, with `split_by` as their groups."""
+        grouping = {} if self.split_by is None else {"groups": self.split_by}
+        estimator.fit(self.X, self.y, sample_weight=self.weights, **grouping)
 
     @property
     def count_for_something(self) -> bool:
@@ -70,6 +75,7 @@ class Labeller:
     target: str
     weight: str | None = None
     spellings: tuple[str, ...] = ()
+    group: str | None = None
 
     @classmethod
     def choose(
@@ -98,10 +104,23 @@ class Labeller:
         converter = Converter(replace(options, types=types), reader.separator)
         return cls(converter, inputs, target, weight)
 
+    def grouped_by(self, reader: TableReader, group: str | None) -> Self:
+        """Take a column as each row's group, and so no longer as an input."""
+        if group is None:
+            return self
+        [group] = reader.find([group])
+        inputs = [name for name in self.inputs if name != group]
+        require(
+            inputs and group not in (self.target, self.weight),
+            f"To group by {group!r}, it must not be the target, the weight or the only input.",
+        )
+        self.converter.declare(group, "category")
+        return replace(self, inputs=inputs, group=group)
+
     @property
     def names(self) -> list[str]:
         """The columns to read."""
-        return [*self.inputs, self.target, *([] if self.weight is None else [self.weight])]
+        return [*self.inputs, self.target, *filter(None, (self.weight, self.group))]
 
     def label(self, batch: Batch) -> LabelledRows:
         """Type a batch. The rows come out fewer by those that have no target."""
@@ -109,9 +128,9 @@ class Labeller:
         if y.null_count:
             batch = batch.take(np.flatnonzero(y.is_valid().to_numpy()))
             y = y.drop_null()
-        return LabelledRows(
-            self.converter.convert(batch, self.inputs), y, self._read_weights(batch)
-        )
+        X = self.converter.convert(batch, self.inputs)
+        groups = None if self.group is None else self.converter.convert(batch, [self.group])[0]
+        return LabelledRows(X, y, self._read_weights(batch), groups)
 
     def recipe(self, reader: TableReader) -> Recipe:
         """Record the reading, once the types are settled."""

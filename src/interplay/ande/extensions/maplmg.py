@@ -4,23 +4,21 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
+from interplay.ande.extensions.held_out import HeldOut
 from interplay.ande.scoring.scorer import Scorer
 from interplay.encoding.rows import Rows
-from interplay.runtime.arrays import Floats
+from interplay.runtime.arrays import Floats, Integers
 
 _MAX_ROWS = 20_000
 _MAX_JOINTS = 1 << 23
 
 
-def fit_log_weights(scorer: Scorer, rows: Rows, rng: np.random.RandomState, threads: int) -> Floats:
+def fit_log_weights(held_out: HeldOut, threads: int) -> Floats:
     """Give a log weight for every parent set; sets not in use get the mean weight."""
-    sets = scorer.sets[-1]
-    rows = rows.held_out().sample(min(_MAX_ROWS, max(100, _MAX_JOINTS // len(sets))), rng)
-    right, every = np.empty((2, len(rows), len(sets)))
-    for some, block, joints in scorer.joints(rows, threads):
-        places = np.searchsorted(sets, some)
-        right[block, places] = joints[:, np.arange(joints.shape[1]), rows.classes[block]].T
-        every[block, places] = np.logaddexp.reduce(joints, axis=2).T
+    scorer, sets = held_out.scorer, held_out.scorer.sets[-1]
+    parts = held_out.parts(min(_MAX_ROWS, max(100, _MAX_JOINTS // len(sets))))
+    found_parts = [(*_joints(own, sets, rows, threads), rows.frequencies) for own, rows in parts]
+    right, every, frequencies = map(np.concatenate, zip(*found_parts, strict=True))
     is_scored = np.isfinite(right).any(axis=1)
     # A factor common to a row's terms only shifts the objective, so each is scaled to peak at 1.
     scaled = [
@@ -29,7 +27,7 @@ def fit_log_weights(scorer: Scorer, rows: Rows, rng: np.random.RandomState, thre
     found = minimize(
         negative_log_posterior,
         np.zeros(len(sets)),
-        (*scaled, rows.frequencies[is_scored]),
+        (*scaled, frequencies[is_scored]),
         "L-BFGS-B",
         jac=True,
         options={"maxiter": 300, "ftol": 1e-14, "gtol": 1e-8},
@@ -37,6 +35,16 @@ def fit_log_weights(scorer: Scorer, rows: Rows, rng: np.random.RandomState, thre
     log_weights = np.full(len(scorer.estimates.structure.sets), -np.log(len(sets)))
     log_weights[sets] = log_softmax(found.x)
     return log_weights
+
+
+def _joints(scorer: Scorer, sets: Integers, rows: Rows, threads: int) -> tuple[Floats, Floats]:
+    """Give the (rows, sets) log joints with each row's own class, and with any class."""
+    right, every = np.full((2, len(rows), len(sets)), -np.inf)
+    for some, block, joints in scorer.joints(rows, threads):
+        places = np.searchsorted(sets, some)
+        right[block, places] = joints[:, np.arange(joints.shape[1]), rows.classes[block]].T
+        every[block, places] = np.logaddexp.reduce(joints, axis=2).T
+    return right, every
 
 
 def negative_log_posterior(

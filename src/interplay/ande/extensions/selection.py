@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from interplay.ande.extensions.held_out import HeldOut
 from interplay.ande.extensions.information import rank_columns
 from interplay.ande.scoring.scorer import Scorer, probabilities
 from interplay.encoding.rows import Rows
@@ -23,36 +24,36 @@ class Selection:
     children: Booleans
 
 
-def select_columns(
-    scorer: Scorer, rows: Rows, rng: np.random.RandomState, threads: int
-) -> Selection:
+def select_columns(held_out: HeldOut, threads: int) -> Selection:
     """Keep the first r ranked columns as parents and the first c as children.
 
     One pass scores every r <= c, and the lowest held-out squared error wins.
     """
-    estimates = scorer.estimates
+    scorer, estimates = held_out.scorer, held_out.scorer.estimates
     ranked = rank_columns(estimates.counts, estimates.n_codes)
     per_row = len(scorer.sets[-1]) * len(ranked) * estimates.lanes
-    rows = rows.held_out().sample(min(_MAX_ROWS, max(200, _MAX_ESTIMATES // per_row)), rng)
-    needs, errors = selection_errors(scorer, ranked, rows, threads)
+    needs = np.unique(_set_needs(scorer, ranked))
+    errors, total = np.zeros((len(needs), len(ranked))), 0.0
+    for own, rows in held_out.parts(min(_MAX_ROWS, max(200, _MAX_ESTIMATES // per_row))):
+        errors += selection_errors(own, ranked, rows, threads, needs)[1]
+        total += rows.frequencies.sum()
     # Of models that tie but for rounding, the smallest wins.
-    best = np.argmax(errors <= errors.min() + 1e-9 * rows.frequencies.sum())
+    best = np.argmax(errors <= errors.min() + 1e-9 * total)
     step, last_child = np.unravel_index(best, errors.shape)
     rank = np.argsort(ranked)
     return Selection(rank < needs[step], rank <= last_child)
 
 
 def selection_errors(
-    scorer: Scorer, ranked: Integers, rows: Rows, threads: int
+    scorer: Scorer, ranked: Integers, rows: Rows, threads: int, needs: Integers | None = None
 ) -> tuple[Integers, Floats]:
     """Give the values of r at which parent sets join, and the error for each and each c - 1.
 
     A row with no eligible set is scored by naive Bayes here, not by the orders between.
     """
     estimates, sets = scorer.estimates, scorer.sets[-1]
-    ranks = np.append(np.argsort(ranked) + 1, 0)[estimates.structure.sets[sets]]
-    set_needs = ranks.max(axis=1, initial=0)
-    needs = np.unique(set_needs)
+    set_needs = _set_needs(scorer, ranked)
+    needs = np.unique(set_needs) if needs is None else needs
 
     def block_errors(block: slice) -> Floats:
         part, k = scorer.masked(rows.take(block).densified()), estimates.n_classes
@@ -75,6 +76,12 @@ def selection_errors(
             errors += part
     errors[needs[:, None] > np.arange(1, len(ranked) + 1)] = np.inf
     return needs, errors
+
+
+def _set_needs(scorer: Scorer, ranked: Integers) -> Integers:
+    """Give, for each parent set, how many of the ranked columns it takes to include it."""
+    ranks = np.append(np.argsort(ranked) + 1, 0)[scorer.estimates.structure.sets[scorer.sets[-1]]]
+    return np.asarray(ranks.max(axis=1, initial=0))
 
 
 class _RunningJoints:

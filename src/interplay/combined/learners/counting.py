@@ -1,6 +1,8 @@
 """Learn the counting part: choose coarse bins and parents, and count every row."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
+from typing import TypeAlias
 
 import numpy as np
 
@@ -19,6 +21,9 @@ from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.losses import output_scores
 from interplay.runtime.arrays import Integers
+
+# Some rows of the sample, counts that lack them, and those rows as they are to be scored.
+_HeldOut: TypeAlias = tuple[Integers, BlendedCounts, Rows]
 
 _BINNING = Binning("mdl", min_bins=3)
 _SMOOTHING_ROWS = 8.0
@@ -45,18 +50,51 @@ def count_rows(rows: Rows, fine: Schema, limits: Limits) -> BlendedCounts:
         structure = Structure.over(n_columns, np.array(parents), min(2, len(parents)), None, None)
         tally = Tally.of(rows, replace(schema, parents=parents), structure, demand, limits.threads)
     weights = np.ones(len(_USUAL_WEIGHTS))
-    return BlendedCounts(tally, coarse_codes, _SMOOTHING_ROWS, LOWEST_LOG_PROBABILITY, weights)
+    return BlendedCounts(
+        tally, coarse_codes, _SMOOTHING_ROWS * rows.inflation, LOWEST_LOG_PROBABILITY, weights
+    )
 
 
-def leave_out(counts: BlendedCounts, sample: Sample, threads: int) -> Member:
-    """Score each row of the sample by each order, with the row taken out of the counts."""
+def leave_out(counts: BlendedCounts, rows: Rows, sample: Sample, limits: Limits) -> Member:
+    """Score each row of the sample by each order, with its unit taken out of the counts.
+
+    `rows` are all that were counted. A unit of equal rows can be taken out alone; wider ones go a
+    fold at a time.
+    """
     position = {label: y for y, label in enumerate(counts.tally.schema.classes)}
     present = np.array([position[label] for label in sample.schema.classes], np.int32)
-    codes, removed = counts.coarsen(sample.rows, sample.schema).codes, sample.rows.frequencies
-    rows = Rows(codes, present[sample.rows.classes], removed=removed)
-    scores = score_each_order(counts.scorer, rows, len(_USUAL_WEIGHTS) - 1, counts.floor, threads)
+    scored = counts.coarsen(sample.rows, sample.schema)
+    scored = replace(scored, classes=present[scored.classes])
+    parts: Iterable[_HeldOut]
+    if rows.units is not None and rows.units.are_wide:
+        counted = counts.coarsen(rows, sample.schema)
+        parts = _without_folds(counts, counted, scored, sample.folds, limits)
+    else:
+        alone = Rows(scored.codes, scored.classes, removed=scored.frequencies)
+        parts = [(np.arange(len(alone)), counts, alone)]
+    scores = np.empty((len(_USUAL_WEIGHTS), len(scored), len(position)))
+    for part, rest, held in parts:
+        scores[:, part] = score_each_order(
+            rest.scorer, held, len(scores) - 1, rest.floor, limits.threads
+        )
     held_out = output_scores(scores[:, :, present]).transpose(0, 2, 1)
     return Member({"counts": counts}, np.zeros(sample.n_outputs), held_out, _USUAL_WEIGHTS)
+
+
+def _without_folds(
+    counts: BlendedCounts, rows: Rows, scored: Rows, folds: Integers, limits: Limits
+) -> Iterator[_HeldOut]:
+    assert rows.units is not None
+    assert scored.units is not None
+    for fold in np.unique(folds):
+        part = np.flatnonzero(folds == fold)
+        held, units = scored.take(part), scored.units.take(part)
+        # A unit goes whole. Of a row that recurs, only the cases that are in this fold go.
+        cases = np.bincount(units.labels, minlength=rows.units.labels.max() + 1)[rows.units.labels]
+        shares = np.minimum(cases / rows.units.n_cases, 1)
+        gone = replace(rows, weights=rows.frequencies * shares).take(np.flatnonzero(shares))
+        tally = counts.tally.minus_rows(gone, limits.memory, limits.threads)
+        yield part, replace(counts, tally=tally), Rows(held.codes)
 
 
 def thinned(fine: Schema) -> Schema:

@@ -32,7 +32,7 @@ class TargetStatistic:
         """Take one output of the sample's target."""
         target, weights = sample.loss.target[output], sample.loss.weights.astype(float)
         residual = weights * (target - np.average(target, weights=weights))
-        return cls(keys.astype(np.int64), n_keys, residual, weights, np.arange(len(sample)))
+        return cls(keys.astype(np.int64), n_keys, residual, weights, sample.units)
 
     @cached_property
     def key_bins(self) -> Array:
