@@ -39,7 +39,7 @@ HOT_LOOPS = {
     sum_kernels.multiply_slabs: "fmul",
     sum_kernels.sum_slabs: "fadd",
     sum_kernels.accumulate: "fadd",
-    tree_kernels._choose_splits: "fadd",
+    tree_kernels.boost_trees: "fadd",
     parities._scan: "ctpop",
     transform._butterfly: "fadd",
     walsh._high_stages: "fsub",

@@ -148,6 +148,13 @@ class Squared(Loss):
         deviations = self.target - self.base_scores()[:, None]
         self._variance = float((deviations**2 @ weights).mean() / self.total_weight) or 1.0
 
+    def at(self, scores: Array) -> Point:
+        """Evaluate the loss in double precision, in which a close fit is still measurable."""
+        errors = self.target - scores
+        residual = errors * self.weights
+        hessian = np.broadcast_to(self.weights, errors.shape)
+        return Point(scores, float(np.vdot(errors, residual)) / 2, residual, hessian)
+
     def base_scores(self, pseudo_count: float = 0.0) -> Floats:
         """Give the mean, exactly so for a constant."""
         first = self.target[:, :1]
@@ -214,7 +221,7 @@ def evaluate(
     weights: Array,
     residual: Array,
     hessian: Array,
-    needs_value: bool,
+    needs_value: bool | np.bool_,
 ) -> float:
     """Fill the (outputs, rows) weighted `residual` and `hessian`, and give the loss if needed.
 
@@ -235,29 +242,40 @@ def evaluate(
             residual[0, row], hessian[0, row] = weights[row] * (count - mean), weights[row] * mean
             value += weights[row] * (mean - count + count * (vector_log(count) - score))
         return value
-    top, total = np.zeros(n_rows, np.float32), np.zeros(n_rows, np.float32)
-    if family == _SOFTMAX:
-        top[:] = -np.inf
+    if family == _LOGISTIC:
+        for row in range(n_rows):
+            score = np.float32(scores[0, row])
+            small = single_exp(-abs(score))
+            likelier = one / (one + small)
+            chance = likelier if score > 0 else small * likelier
+            residual[0, row] = weights[row] * (target[0, row] - chance)
+            hessian[0, row] = weights[row] * small * likelier * likelier
+            if needs_value:
+                margin = (score if score > 0 else np.float32(0)) - target[0, row] * score
+                value += weights[row] * (margin + vector_log(1 + np.float64(small)))
+        return value
+    top, total = residual[0], residual[1]  # Scratch, until the last pass.
+    for row in range(n_rows):
+        top[row], total[row] = scores[0, row], 0
+    for output in range(1, len(scores)):
+        for row in range(n_rows):
+            top[row] = scores[output, row] if scores[output, row] > top[row] else top[row]
     for output in range(len(scores)):
         for row in range(n_rows):
-            score = np.float32(scores[output, row])
-            top[row] = score if score > top[row] else top[row]
-    if family == _LOGISTIC:  # The first class scores zero.
-        for row in range(n_rows):
-            total[row] = single_exp(-top[row])
-    for output in range(len(scores)):
-        for row in range(n_rows):
-            hessian[output, row] = single_exp(np.float32(scores[output, row]) - top[row])
+            hessian[output, row] = single_exp(np.float32(scores[output, row] - top[row]))
             total[row] += hessian[output, row]
-    for output in range(len(scores)):
-        for row in range(n_rows):
-            chance = hessian[output, row] / total[row]
-            residual[output, row] = weights[row] * (target[output, row] - chance)
-            hessian[output, row] = weights[row] * chance * (one - chance)
     if needs_value:
         for output in range(len(scores)):
             for row in range(n_rows):
                 top[row] -= target[output, row] * scores[output, row]
         for row in range(n_rows):
             value += weights[row] * (top[row] + vector_log(np.float64(total[row])))
+    for output in range(len(scores)):
+        for row in range(n_rows):
+            hessian[output, row] /= total[row]
+    for output in range(len(scores)):
+        for row in range(n_rows):
+            chance = np.float32(hessian[output, row])
+            residual[output, row] = weights[row] * (target[output, row] - chance)
+            hessian[output, row] = weights[row] * chance * (one - chance)
     return value

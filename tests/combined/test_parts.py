@@ -9,8 +9,9 @@ from interplay.base.blending import best_weights
 from interplay.combined.blend import Blend
 from interplay.combined.constraints import Constraints
 from interplay.combined.learners import additive
+from interplay.combined.learners.dealing import Dealer
 from interplay.combined.learners.residual import with_terms
-from interplay.combined.learners.tree_kernels import FeatureTable, RoundPlan, boost_trees
+from interplay.combined.learners.tree_kernels import FeatureTable, RoundPlan, Scratch, boost_trees
 from interplay.combined.sample import Sample
 from interplay.encoding.conditions import BooleanInputs
 from interplay.encoding.dependence.units import find_units
@@ -23,7 +24,7 @@ from interplay.spectral.terms import Term
 from tests.oracles import trees as oracle
 
 seeds = st.integers(0, 2**32 - 1)
-WHOLE_TABLE = RoundPlan(rate=0.5, ridge=1.0, row_share=1e9, max_rows=10**9, noise=0.0, max_cuts=32)
+WHOLE_TABLE = RoundPlan(rate=0.5, ridge=1.0, n_drawn=1e12, noise=0.0)
 
 
 def boost_once(seed, n_classes, depth):
@@ -34,11 +35,11 @@ def boost_once(seed, n_classes, depth):
     after, (features, cuts) = before.copy(), np.zeros((2, 1, depth), np.int32)
     values = np.zeros((1, n_outputs, 2**depth), np.float32)
     loss = log_loss(class_outputs(classes, n_classes), weights)
-    table = FeatureTable(
-        bins, np.full(5, 4), is_ordered, np.ones(5), *np.zeros((2, 5), int), np.zeros((0, 0), bool)
-    )
-    data = table, loss.family, loss.target, weights, after, WHOLE_TABLE, rng.random(999, np.float32)
-    boost_trees(*data, rng, features, cuts, values, keeps_splits=False)
+    free = np.zeros(5, int), np.zeros(5, int), np.zeros((0, 0), bool)
+    table = FeatureTable(bins, np.full(5, 4), is_ordered, *free)
+    draws = Dealer(table, loss.target, depth, max_cuts=32, rng=rng).deal(1)
+    data = table, loss.family, loss.target, weights, after, WHOLE_TABLE
+    boost_trees(*data, draws, Scratch.of(table, loss.target, depth, 5), features, cuts, values)
 
     def leaves(features, cuts):
         return np.array([oracle.leaf(row, is_ordered, features, cuts) for row in bins.T])

@@ -127,7 +127,7 @@ def test_weekday_month_and_hour_carry_on_past_the_last_date():
     when = pd.Timestamp("2021-01-01") + pd.to_timedelta(
         np.sort(rng.integers(0, 3 * 8760, 4000)), "h"
     )
-    truth = np.asarray(3.0 * (when.dayofweek >= 5) + 2 * (when.month == 12) + 2 * (when.hour < 7))
+    truth = np.asarray(3.0 * (when.day_of_week >= 5) + 2 * (when.month == 12) + 2 * (when.hour < 7))
     X, y = pd.DataFrame({"when": when}), truth + rng.normal(size=4000)
     assert rmse(InterplayRegressor(), X, y, truth, 3000) < 0.4
 

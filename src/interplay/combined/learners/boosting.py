@@ -6,8 +6,10 @@ from typing import TypeAlias
 import numpy as np
 
 from interplay.combined.blend import Member
+from interplay.combined.learners.dealing import Dealer
 from interplay.combined.learners.features import Features
-from interplay.combined.learners.tree_kernels import RoundPlan, boost_trees
+from interplay.combined.learners.split_kernels import AT_ONCE
+from interplay.combined.learners.tree_kernels import RoundPlan, Scratch, boost_trees
 from interplay.combined.limits import Limits
 from interplay.combined.sample import Sample
 from interplay.runtime.arrays import Array, Booleans, Integers
@@ -22,10 +24,6 @@ _LEAST_PATIENCE = 3  # Checks.
 _MAX_SCORE_UPDATES = 2e9  # Bounds the time that many classes take.
 _BYTES_PER_VALUE = 12  # A float, and the copies made in gathering and scaling the trees.
 _THREADED_ROWS = 2000
-_SPARE_UNIFORMS = 1 << 14
-_FAVOUR = 0.6  # The share of the tries that goes by merit, lest idle features crowd out good ones.
-_MEMORY = 0.9  # What is left of a merit after a check.
-_MOST_CHANCE = 0.8
 
 
 @dataclass(frozen=True)
@@ -58,16 +56,11 @@ class Schedule:
     max_cuts: int = 32
     noise: float = 3.5
 
-    def round_plan(self, sample: Sample) -> RoundPlan:
+    def round_plan(self, sample: Sample, n_trained: int) -> RoundPlan:
         """Give the kernel's settings."""
-        return RoundPlan(
-            rate=self.rate,
-            ridge=self.ridge / 2 if sample.schema.classes else self.ridge,
-            row_share=self.row_share,
-            max_rows=max(2000, len(sample) // 4),
-            noise=self.noise,
-            max_cuts=self.max_cuts,
-        )
+        ridge = self.ridge / 2 if sample.schema.classes else self.ridge
+        n_drawn = min(self.row_share * n_trained, max(2000, len(sample) // 4))
+        return RoundPlan(*map(float, (self.rate, ridge, n_drawn, self.noise)))
 
 
 def boost(
@@ -134,46 +127,32 @@ class _Run:
         trains, self._held = np.flatnonzero(~is_held), np.flatnonzero(is_held)
         loss, order = features.sample.loss.take(trains), np.append(trains, self._held)
         self._scores = np.ascontiguousarray(start[:, order], np.float32)
-        table = features.table(trains, self._held, rng)
-        self._chances, self._merits = table.chances, np.zeros(len(table.chances))
-        self._chances[:] = min(1, 2 * schedule.feature_share)
-        self._arguments = (
-            table,
-            loss.family,
-            loss.target.astype(np.float32),
-            loss.weights.astype(np.float32),
-            self._scores,
-            schedule.round_plan(features.sample),
-            rng.random(len(trains) + _SPARE_UNIFORMS, np.float32),
-            rng,
-        )
-        self._schedule, self._places = schedule, np.argsort(order)
+        table, target = features.table(trains, self._held, rng), loss.target.astype(np.float32)
+        plan = schedule.round_plan(features.sample, len(trains))
+        self._data = table, loss.family, target, loss.weights.astype(np.float32), self._scores, plan
+        self._dealer = Dealer(table, target, schedule.depth, schedule.max_cuts, rng)
+        n_tried = AT_ONCE * max(1, round(schedule.feature_share * len(table.bins) / AT_ONCE))
+        self._scratch = Scratch.of(table, target, schedule.depth, n_tried)
+        self._depth, self._places = schedule.depth, np.argsort(order)
         self.batches: list[_Batch] = []
 
     def advance(self, held_out: Array) -> None:
         """Add some trees, and write the scores of this fold's held-out rows."""
-        splits, cuts = np.zeros((2, _ROUNDS_PER_CHECK, self._schedule.depth), np.int32)
-        values = np.zeros((_ROUNDS_PER_CHECK, len(held_out), 1 << self._schedule.depth), np.float32)
-        boost_trees(*self._arguments, splits, cuts, values, keeps_splits=False)
+        splits, cuts = np.zeros((2, _ROUNDS_PER_CHECK, self._depth), np.int32)
+        values = np.zeros((_ROUNDS_PER_CHECK, len(held_out), 1 << self._depth), np.float32)
+        draws = self._dealer.deal(_ROUNDS_PER_CHECK)
+        boost_trees(*self._data, draws, self._scratch, splits, cuts, values)
+        self._dealer.favour(splits, draws.orders[:, :, : len(self._scratch.tried) - AT_ONCE])
         self.batches.append((splits, cuts, values))
-        self._favour(splits)
         held_out[:, self._held] = self._scores[:, held_out.shape[1] - len(self._held) :]
 
     def refit(self, batch: _Batch) -> None:
         """Add another run's trees, with their values overwritten by a fit to this one's rows."""
-        boost_trees(*self._arguments, *batch, keeps_splits=True)
+        boost_trees(*self._data, self._dealer.nothing, self._scratch, *batch)
 
     def scores(self) -> Array:
         """Give the (outputs, rows) scores so far, in the order of the sample."""
         return self._scores.take(self._places, axis=1)
-
-    def _favour(self, splits: Integers) -> None:
-        """Try a feature more often if it has lately won early splits when it was tried."""
-        credits = np.broadcast_to(1 / np.arange(1, splits.shape[1] + 1), splits.shape)
-        wins = np.bincount(splits.ravel(), credits.ravel(), len(self._merits))
-        self._merits = _MEMORY * self._merits + wins / self._chances
-        favour = 1 - _FAVOUR + _FAVOUR * self._merits / self._merits.mean()
-        self._chances[:] = (self._schedule.feature_share * favour).clip(max=_MOST_CHANCE)
 
 
 def _affordable_rounds(sample: Sample, schedule: Schedule, memory: int) -> int:

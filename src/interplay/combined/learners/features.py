@@ -109,7 +109,6 @@ class Features:
             bins,
             n_bins=bins.max(axis=1).astype(np.int64).clip(1) + 1,
             is_ordered=np.array([feature.is_ordered for feature in self.features], bool),
-            chances=np.ones(len(bins)),
             directions=np.array([feature.direction for feature in self.features], np.int64),
             columns=np.array([feature.column for feature in self.features], np.int64),
             are_paired=self.are_paired,

@@ -1,33 +1,40 @@
-"""Kernels that boost oblivious trees, in the form that `parts/trees.py` describes.
+"""The kernels that boost oblivious trees, in the form that `parts/trees.py` describes.
 
-`bins` is (features, rows) of uint8, and scores are (outputs, rows) of float32.
+`bins` is (features, rows) of uint8, and scores are (outputs, rows) of float32. The first
+``len(weights)`` rows train; any others are held out, and only scored.
 """
 
 from typing import NamedTuple
 
 import numpy as np
 
-from interplay.combined.parts.trees import find_leaves
+from interplay.combined.learners.split_kernels import (
+    AT_ONCE,
+    best_cut,
+    chance_gain,
+    draw_rows,
+    fill_histograms,
+    gather_coarse,
+    pick_features,
+    sketch,
+    sum_bins,
+)
+from interplay.combined.parts.trees import mark_answers
 from interplay.losses import evaluate
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
-from interplay.runtime.intrinsics.vectors import add_vector
-from interplay.runtime.jit import inline, kernel, reordering_kernel
+from interplay.runtime.jit import borrowing_helper, reordering_kernel
 
-_SKETCHES = 3
-_AT_ONCE = 3
 _LARGEST_STEP = 4.0
 _POOLING_SWEEPS = 4
 
 
 class RoundPlan(NamedTuple):
-    """How each round goes: its step, its ridge, and how much of the table it looks at."""
+    """How each round goes: its step, its ridge, and how many rows choose its splits."""
 
     rate: float
     ridge: float
-    row_share: float
-    max_rows: int
+    n_drawn: float
     noise: float
-    max_cuts: int
 
 
 class FeatureTable(NamedTuple):
@@ -35,8 +42,6 @@ class FeatureTable(NamedTuple):
 
     Attributes
     ----------
-    chances
-        Each feature's chance of being tried for a split.
     directions
         1 or -1 for a feature with which scores may only rise or only fall, and otherwise 0.
     columns, are_paired
@@ -46,300 +51,184 @@ class FeatureTable(NamedTuple):
     bins: Array
     n_bins: Integers
     is_ordered: Booleans
-    chances: Floats
     directions: Integers
     columns: Integers
     are_paired: Booleans
 
 
-@reordering_kernel
-def _sketch(
-    residual: Array, hessian: Array, plan: RoundPlan, uniform: Array, rng: np.random.Generator
-) -> tuple[Array, Array]:
-    """Draw the rows on which to choose splits, and give their (rows, 2 or 4) statistics.
+class Draws(NamedTuple):
+    """The random choices behind some trees' splits.
 
-    These are one or three residuals, then a hessian. More than three classes are folded into
-    three with random signs, so that choosing costs the same however many there are. Rows are drawn
-    by the size of their statistics, and scaled up to keep the sums unbiased.
+    Attributes
+    ----------
+    uniform, starts
+        Random numbers, and where each tree's run of them starts; there is one for every row.
+    lanes, signs
+        For `sketch`, as (trees, outputs).
+    shifts, offsets
+        For `gather_coarse`, as (features,) and (trees, features).
+    orders
+        The (trees, depth, features) order in which to try the features.
     """
-    k, n_rows = residual.shape
-    width = 1 if k == 1 else _SKETCHES
-    folded, sizes = np.zeros((width + 1, n_rows), np.float32), np.zeros(n_rows, np.float32)
-    for output in range(k):
-        sign = np.float32(1 if k <= width or rng.random() < 0.5 else -1)
-        into = output if k <= width else int(rng.random() * width)
-        for row in range(n_rows):
-            folded[into, row] += sign * residual[output, row]
-            folded[width, row] += hessian[output, row] / np.float32(width)
-    total = 1e-6 * n_rows
-    for part in range(width + 1):
-        for row in range(n_rows):
-            sizes[row] += abs(folded[part, row])
-            total += abs(folded[part, row])
-    rate = min(plan.max_rows, plan.row_share * n_rows) / total
-    rows, statistics, drawn = (
-        np.empty(n_rows, np.uint32),
-        np.empty((n_rows, width + 1), np.float32),
-        0,
-    )
-    uniform = uniform[int(rng.random() * (len(uniform) - n_rows)) :]
-    for row in range(n_rows):
-        sizes[row] = min(np.float32(1), (sizes[row] + np.float32(1e-6)) * np.float32(rate))
-    for row in range(n_rows):
-        rows[np.uint64(drawn)] = row
-        drawn += uniform[row] < sizes[row]
-    for index in range(drawn):
-        scale = np.float32(1) / sizes[rows[index]]
-        for part in range(width + 1):
-            statistics[index, part] = folded[part, rows[index]] * scale
-    return rows[:drawn], statistics[:drawn]
+
+    uniform: Array
+    starts: Integers
+    lanes: Integers
+    signs: Array
+    shifts: Integers
+    offsets: Integers
+    orders: Integers
 
 
-@inline
-def _fill_histograms(
-    bins: Array, features: Integers, leaves: Array, statistics: Array, size: int, out: Array
+class Scratch(NamedTuple):
+    """Arrays for the kernel to work in; see `Scratch.of`."""
+
+    residual: Array
+    hessian: Array
+    leaves: Array
+    heap: Floats
+    folded: Array
+    chances: Array
+    rows: Array
+    statistics: Array
+    coarse: Array
+    tried: Integers
+    histograms: Array
+    sums: Array
+
+    @classmethod
+    def of(cls, table: FeatureTable, target: Array, depth: int, n_tried: int) -> "Scratch":
+        """Make room for an (outputs, rows) target, and so many features tried for a split."""
+        width, n_rows = 2 if len(target) == 1 else 4, target.shape[1]
+        size = width << depth - 1
+        return cls(
+            residual=np.empty_like(target),
+            hessian=np.empty_like(target),
+            leaves=np.empty(table.bins.shape[1], np.uint8),
+            heap=np.empty((3, 2 << depth)),
+            folded=np.empty((width, n_rows), np.float32),
+            chances=np.empty(n_rows, np.float32),
+            rows=np.empty(n_rows, np.uint32),
+            statistics=np.empty((n_rows, width), np.float32),
+            coarse=np.empty((len(table.bins), n_rows), np.uint8),
+            tried=np.empty(n_tried + AT_ONCE, np.int64),
+            # The spare floats keep the same place in each histogram off the same cache set.
+            histograms=np.zeros((AT_ONCE, table.n_bins.max() * size + 80), np.float32),
+            sums=np.empty((2, size), np.float32),
+        )
+
+
+@borrowing_helper
+def _newton_steps(
+    leaves: Array, residual: Array, hessian: Array, ridge: float, heap: Floats
 ) -> None:
-    """Add each row's statistics to `_AT_ONCE` features' flat (bins, leaves, statistics) sums.
+    """Fill the heap's rows with sums of residuals, sums of Hessians, and steps.
 
-    A bin has `size` floats. Rows often fall in one place in turn, and each such addition has to
-    wait for the last; with several features in a pass, there is other work meanwhile.
+    The leaves under the first l splits are at 2**l and on. Each one's step is shrunk towards that
+    of the leaf it was cut from.
     """
-    first, second, third = bins[features[0]], bins[features[1]], bins[features[2]]
-    stride = out.shape[1]
-    if statistics.shape[1] == 2:
-        for row in range(len(leaves)):
-            at = 2 * leaves[row]
-            add_vector(out, at + first[row] * size, statistics, 2 * row, 2)
-            add_vector(out, at + second[row] * size + stride, statistics, 2 * row, 2)
-            add_vector(out, at + third[row] * size + 2 * stride, statistics, 2 * row, 2)
-    else:
-        for row in range(len(leaves)):
-            at = 4 * leaves[row]
-            add_vector(out, at + first[row] * size, statistics, 4 * row, 4)
-            add_vector(out, at + second[row] * size + stride, statistics, 4 * row, 4)
-            add_vector(out, at + third[row] * size + 2 * stride, statistics, 4 * row, 4)
+    n_leaves = heap.shape[1] >> 1
+    for leaf in range(n_leaves):
+        heap[0, n_leaves + leaf] = heap[1, n_leaves + leaf] = 0
+    for row in range(len(residual)):
+        place = np.uint64(n_leaves + leaves[row])
+        heap[0, place] += residual[row]
+        heap[1, place] += hessian[row]
+    level = n_leaves >> 1
+    while level:
+        for at in range(level, 2 * level):
+            heap[0, at] = heap[0, at + level] + heap[0, at + 2 * level]
+            heap[1, at] = heap[1, at + level] + heap[1, at + 2 * level]
+        level >>= 1
+    heap[2, 1], level = heap[0, 1] / (heap[1, 1] + ridge), 1
+    while level < n_leaves:
+        for at in range(2 * level, 4 * level):
+            above = heap[2, level + (at & level - 1)]
+            heap[2, at] = (heap[0, at] + ridge * above) / (heap[1, at] + ridge)
+        level <<= 1
 
 
-@inline
-def _sum_bins(histogram: Array, n_bins: int, totals: Array) -> None:
-    for start in range(0, n_bins * len(totals), len(totals)):
-        for at in range(len(totals)):
-            totals[at] += histogram[np.uint64(start + at)]
+@borrowing_helper
+def _make_monotone(heap: Floats, splits: Integers, directions: Integers) -> None:
+    """Move the finest steps a little, so that they follow the direction of every split.
 
-
-@inline
-def _gain(side: Array, totals: Array, width: int, ridge: np.float32) -> np.float32:
-    """Give the Newton gain of parting every leaf into `side` and the rest."""
-    gain = np.float32(0)
-    for leaf in range(len(totals) // width):
-        inside = outside = np.float32(0)
-        for at in range(leaf * width, leaf * width + width - 1):
-            inside += side[at] * side[at]
-            outside += (totals[at] - side[at]) * (totals[at] - side[at])
-        last = leaf * width + width - 1
-        near, far = side[last] + ridge, abs(totals[last] - side[last]) + ridge
-        gain += (inside * far + outside * near) / (near * far)
-    return gain
-
-
-@reordering_kernel
-def _best_cut(
-    histogram: Array,
-    totals: Array,
-    n_bins: int,
-    is_ordered: bool,
-    width: int,
-    ridge: float,
-    noise: float,
-    uniform: Array,
-) -> tuple[np.float32, int]:
-    """Score each split on one feature, from its histogram and the sum of that over the bins."""
-    size, side = np.uint64(len(totals)), np.zeros(len(totals), np.float32)
-    carry, penalty = np.float32(is_ordered), np.float32(ridge)
-    best, best_cut = np.float32(-np.inf), 0
-    for cut in range(n_bins - 1 if is_ordered or n_bins == 2 else n_bins):
-        for at in range(size):
-            side[at] = side[at] * carry + histogram[np.uint64(cut) * size + at]
-        # The loop vectorises only if its stride is a constant.
-        gain = _gain(side, totals, 2, penalty) if width == 2 else _gain(side, totals, 4, penalty)
-        score = gain + np.float32(noise) * uniform[cut]
-        if score > best:
-            best, best_cut = score, cut
-    return best, best_cut
-
-
-@inline
-def _coarsen(
-    table: FeatureTable, bins: Array, max_cuts: int, rng: np.random.Generator
-) -> tuple[Array, Array, Array]:
-    """Join runs of an ordered feature's bins, from a random start: ``(bin + offset) >> shift``.
-
-    That keeps the histograms small, and the cuts of many trees add up to a smooth curve.
+    Pooling pairs of leaves that are out of order comes close. A last sweep lifts each leaf to the
+    highest below it, which makes sure.
     """
-    coarse, shifts = np.empty_like(bins), np.zeros(len(bins), np.int64)
-    offsets = np.zeros(len(bins), np.int64)
-    for feature in range(len(bins)):
-        while table.is_ordered[feature] and table.n_bins[feature] > max_cuts << shifts[feature]:
-            shifts[feature] += 1
-        offsets[feature] = int(rng.random() * (1 << shifts[feature]))
-        offset, shift = np.uint16(offsets[feature]), np.uint16(shifts[feature])
-        own, out = bins[feature], coarse[feature]
-        for row in range(len(own)):
-            out[row] = np.uint16(own[row] + offset) >> shift
-    return coarse, shifts, offsets
+    n_leaves = heap.shape[1] >> 1
+    for sweep in range(_POOLING_SWEEPS + 1):
+        for level in range(len(splits)):
+            direction, bit = directions[splits[level]], 1 << level
+            if direction == 0:
+                continue
+            for high in range(n_leaves, 2 * n_leaves):
+                low = high ^ bit
+                if (high & bit > 0) == (direction > 0) and heap[2, low] > heap[2, high]:
+                    if sweep < _POOLING_SWEEPS:
+                        share = (heap[1, high] + 1e-6) / (heap[1, low] + heap[1, high] + 2e-6)
+                        heap[2, low] += share * (heap[2, high] - heap[2, low])
+                    heap[2, high] = heap[2, low]
 
 
-@inline
-def _allowed(table: FeatureTable, chosen: Integers, features: Integers) -> int:
-    """Write the features that may follow those chosen, and give their number."""
-    count, first, second = 0, -1, -1
-    for feature in chosen:
-        first = table.columns[feature] if first < 0 else first
-        second = table.columns[feature] if table.columns[feature] != first else second
-    for feature in range(len(features)):
-        column, features[count] = table.columns[feature], feature
-        if first < 0 or len(table.are_paired) == 0 or column in (first, second):
-            count += 1
-        elif second < 0:
-            count += table.are_paired[first, column]
-    return count
-
-
-@inline
-def _draw_features(features: Integers, chances: Floats, rng: np.random.Generator) -> int:
-    """Move some features to the front, each by its chance, and others to fill the last pass."""
-    count = 0
-    for at in range(len(features)):
-        if rng.random() < chances[features[at]]:
-            features[count], features[at] = features[at], features[count]
-            count += 1
-    while count < len(features) and (count == 0 or count % _AT_ONCE):
-        at = count + int(rng.random() * (len(features) - count))
-        features[count], features[at] = features[at], features[count]
-        count += 1
-    return count
-
-
-@reordering_kernel
+@borrowing_helper
 def _choose_splits(
     table: FeatureTable,
-    bins: Array,
-    statistics: Array,
     plan: RoundPlan,
-    uniform: Array,
-    rng: np.random.Generator,
+    draws: Draws,
+    tree: int,
+    work: Scratch,
     splits: Integers,
     cuts: Integers,
 ) -> None:
-    """Pick a tree's splits one at a time, each from a random few of the features.
+    """Pick a tree's splits one at a time, each from a few of the features.
 
-    `bins` and `statistics` are those of the drawn rows. Noise of about one chance gain lets
-    near-ties go either way, so the trees come to differ.
+    Noise of about one chance gain lets near-ties go either way, so the trees come to differ.
     """
-    n_rows, width = statistics.shape
-    chance_gain, hessian = 0.0, plan.ridge
-    for row in range(n_rows):
-        hessian += statistics[row, width - 1]
-        for part in range(width - 1):
-            chance_gain += statistics[row, part] ** 2
-    noise, order = plan.noise * chance_gain / hessian, np.empty(len(bins), np.int64)
-    coarse, shifts, offsets = _coarsen(table, bins, plan.max_cuts, rng)
-    n_bins = ((table.n_bins - 1 + offsets) >> shifts) + 1
-    # The spare floats keep the same place in each histogram off the same cache set.
-    histograms = np.empty((_AT_ONCE, (n_bins.max() * width << len(splits) - 1) + 80), np.float32)
-    group = np.empty(_AT_ONCE, np.int64)
+    uniform, offsets, shifts = (
+        draws.uniform[draws.starts[tree] :],
+        draws.offsets[tree],
+        draws.shifts,
+    )
+    sketch(work.residual, work.hessian, draws.lanes[tree], draws.signs[tree], work.folded)
+    count = draw_rows(work.folded, plan.n_drawn, uniform, work.chances, work.rows, work.statistics)
+    gather_coarse(table.bins, work.rows, count, offsets, shifts, work.coarse)
+    noise = np.float32(plan.noise * chance_gain(work.statistics, count, plan.ridge))
+    leaves, tried, width = work.leaves[:count], work.tried, len(work.folded)
+    first = second = np.int64(-1)
+    for row in range(count):
+        leaves[row] = 0
     for level in range(len(splits)):
-        leaves = find_leaves(bins, table.is_ordered, splits[:level], cuts[:level])
-        size, best = width << level, np.float32(-np.inf)
-        totals, n_allowed = np.zeros(size, np.float32), _allowed(table, splits[:level], order)
-        n_tried = _draw_features(order[:n_allowed], table.chances, rng)
-        for turn in range(0, n_tried, _AT_ONCE):
-            for slot in range(_AT_ONCE):
-                group[slot] = order[min(turn + slot, n_tried - 1)]
-                histograms[slot, : n_bins[group[slot]] * size] = 0
-            _fill_histograms(coarse, group, leaves, statistics, size, histograms)
+        size, best, winner, winning_cut = width << level, np.float32(-np.inf), tried[0], 0
+        order, room = draws.orders[tree, level], tried[: len(tried) - AT_ONCE]
+        n_tried = pick_features(order, table.columns, table.are_paired, first, second, room)
+        for spare in range(AT_ONCE):
+            tried[n_tried + spare] = tried[0]
+        for turn in range((n_tried + AT_ONCE - 1) // AT_ONCE * AT_ONCE):
+            if turn % AT_ONCE == 0:
+                fill_histograms(
+                    work.coarse, tried[turn:], leaves, work.statistics, size, work.histograms
+                )
+            feature, histogram = tried[turn], work.histograms[turn % AT_ONCE]
+            n_bins = ((table.n_bins[feature] - 1 + offsets[feature]) >> shifts[feature]) + 1
             if turn == 0:
-                _sum_bins(histograms[0], n_bins[group[0]], totals)
-            for slot in range(min(_AT_ONCE, n_tried - turn)):
-                feature, jitter = group[slot], uniform[int(rng.random() * (len(uniform) - 256)) :]
-                shape = n_bins[feature], table.is_ordered[feature], width
-                score, cut = _best_cut(histograms[slot], totals, *shape, plan.ridge, noise, jitter)
-                if score > best:
-                    best, splits[level] = score, feature
-                    cuts[level] = (cut + 1 << shifts[feature]) - 1 - offsets[feature]
+                sum_bins(histogram, n_bins, size, work.sums[0])
+            jitter = uniform[(level * n_tried + turn) % 16 * 256 :]
+            gain, cut = best_cut(
+                histogram, work.sums[0], work.sums[1][:size], n_bins, table.is_ordered[feature],
+                width, np.float32(plan.ridge), noise, jitter,
+            )  # fmt: skip
+            if gain > best or turn == 0:
+                best, winner, winning_cut = gain, feature, cut
+        mark_answers(work.coarse[winner], table.is_ordered[winner], winning_cut, level, leaves)
+        splits[level], cuts[level] = (
+            winner,
+            (winning_cut + 1 << shifts[winner]) - 1 - offsets[winner],
+        )
+        first = table.columns[winner] if first < 0 else first
+        second = table.columns[winner] if table.columns[winner] != first else second
 
 
-@inline
-def _make_monotone(steps: Array, weights: Array, directions: Integers) -> None:
-    """Move the leaves' steps a little, so that each follows the direction of every split.
-
-    Pooling pairs of leaves that are out of order comes close. Halfway between the least monotone
-    bound above that and the greatest below it is then monotone for certain.
-    """
-    upper, lower = steps.copy(), steps.copy()
-    for sweep in range(_POOLING_SWEEPS + 1):
-        upper[:], lower[:] = steps, steps
-        for level in range(len(directions)):
-            bit = 1 << level
-            for high in range(len(steps)):
-                if directions[level] == 0 or (high & bit > 0) != (directions[level] > 0):
-                    continue
-                low = high ^ bit
-                if sweep == _POOLING_SWEEPS:
-                    upper[high], lower[low] = (
-                        max(upper[high], upper[low]),
-                        min(lower[low], lower[high]),
-                    )
-                elif steps[low] > steps[high]:
-                    share = (weights[low] + 1e-6) / (weights[low] + weights[high] + 2e-6)
-                    steps[low] = steps[high] = share * steps[low] + (1 - share) * steps[high]
-    steps[:] = (upper + lower) / 2
-
-
-@kernel
-def _fit_leaves(
-    leaves: Array,
-    residual: Array,
-    hessian: Array,
-    directions: Integers,
-    plan: RoundPlan,
-    values: Array,
-) -> None:
-    """Give each leaf a Newton step, shrunk towards that of the leaf it was cut from.
-
-    The sums form a heap: the leaves under the first l splits are at 2**l and on.
-    """
-    n_leaves = values.shape[1]
-    for output in range(len(residual)):
-        sums, steps = np.zeros((2 * n_leaves, 2), np.float32), np.zeros(2 * n_leaves)
-        finest = sums[n_leaves:]
-        for row in range(residual.shape[1]):
-            finest[leaves[row], 0] += residual[output, row]
-            finest[leaves[row], 1] += hessian[output, row]
-        level = n_leaves >> 1
-        while level:
-            for leaf in range(level):
-                for part in range(2):
-                    sums[level + leaf, part] = (
-                        sums[2 * level + leaf, part] + sums[3 * level + leaf, part]
-                    )
-            level >>= 1
-        level = 1
-        while level <= n_leaves:
-            half = level >> 1
-            for leaf in range(level):
-                above = steps[half + (leaf & half - 1)] if half else 0.0
-                pull, stiffness = sums[level + leaf, 0], sums[level + leaf, 1]
-                steps[level + leaf] = (pull + plan.ridge * above) / (stiffness + plan.ridge)
-            level <<= 1
-        if directions.any():
-            _make_monotone(steps[n_leaves:], finest[:, 1], directions)
-        for leaf in range(n_leaves):
-            step = min(max(steps[n_leaves + leaf], -_LARGEST_STEP), _LARGEST_STEP)
-            values[output, leaf] = plan.rate * step
-
-
-@kernel
+@reordering_kernel
 def boost_trees(
     table: FeatureTable,
     family: int,
@@ -347,33 +236,32 @@ def boost_trees(
     weights: Array,
     scores: Array,
     plan: RoundPlan,
-    uniform: Array,
-    rng: np.random.Generator,
+    draws: Draws,
+    work: Scratch,
     splits: Integers,
     cuts: Integers,
     values: Array,
-    keeps_splits: bool,
 ) -> None:
     """Fill some trees, each fitted to the residual of those before, and add them to `scores`.
 
-    The first ``len(weights)`` rows train; the rest are held out, and only scored. `uniform` holds
-    random numbers, more than there are rows, from which each draw takes a run.
+    A tree for which there are no draws keeps the splits that it has.
     """
-    residual = np.empty((len(scores), len(weights)), np.float32)
-    hessian, bins = np.empty_like(residual), table.bins
+    leaves, heap, n_leaves = work.leaves, work.heap, values.shape[2]
     for tree in range(len(splits)):
-        evaluate(family, scores, target, weights, residual, hessian, False)
-        if not keeps_splits:
-            rows, statistics = _sketch(residual, hessian, plan, uniform, rng)
-            drawn = np.empty((len(bins), len(rows)), np.uint8)
-            for feature in range(len(bins)):
-                own, out = bins[feature], drawn[feature]
-                for index in range(len(rows)):
-                    out[index] = own[rows[index]]
-            _choose_splits(table, drawn, statistics, plan, uniform, rng, splits[tree], cuts[tree])
-        leaves = find_leaves(bins, table.is_ordered, splits[tree], cuts[tree])
-        _fit_leaves(leaves, residual, hessian, table.directions[splits[tree]], plan, values[tree])
+        evaluate(family, scores, target, weights, work.residual, work.hessian, np.bool_(False))
+        if tree < len(draws.starts):
+            _choose_splits(table, plan, draws, tree, work, splits[tree], cuts[tree])
+        for row in range(len(leaves)):
+            leaves[row] = 0
+        for level in range(splits.shape[1]):
+            feature, cut = splits[tree, level], np.int64(cuts[tree, level])
+            mark_answers(table.bins[feature], table.is_ordered[feature], cut, level, leaves)
         for output in range(len(scores)):
+            _newton_steps(leaves, work.residual[output], work.hessian[output], plan.ridge, heap)
+            _make_monotone(heap, splits[tree], table.directions)
             own_scores, own_values = scores[output], values[tree, output]
+            for leaf in range(n_leaves):
+                step = heap[2, n_leaves + leaf]
+                own_values[leaf] = plan.rate * min(max(step, -_LARGEST_STEP), _LARGEST_STEP)
             for row in range(len(leaves)):
                 own_scores[row] += own_values[leaves[row]]

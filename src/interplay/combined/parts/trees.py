@@ -17,7 +17,7 @@ from interplay.encoding.schema import Schema
 from interplay.losses import n_outputs
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.errors import require
-from interplay.runtime.jit import kernel
+from interplay.runtime.jit import borrowing_helper, kernel
 from interplay.runtime.threads import run_tasks, spans
 
 MAX_DEPTH = 8  # A leaf's number is a byte.
@@ -98,17 +98,24 @@ class Trees:
         )
 
 
+@borrowing_helper
+def mark_answers(
+    bins: Array, is_ordered: bool, cut: int | np.int64, level: int, leaves: Array
+) -> None:
+    """Set one bit of the leaves of the first rows, where their bins say yes to a split."""
+    low, span = np.uint8(cut + is_ordered), np.uint8(254 - cut if is_ordered else 0)
+    bit = np.uint8(1 << level)
+    for row in range(len(leaves)):
+        leaves[row] |= bit if np.uint8(bins[row] - low) <= span else np.uint8(0)
+
+
 @kernel
-def find_leaves(bins: Array, is_ordered: Booleans, features: Integers, cuts: Integers) -> Array:
+def find_leaves(bins: Array, is_ordered: Booleans, splits: Integers, cuts: Integers) -> Array:
     """Give each row's leaf under one tree's splits."""
     leaves = np.zeros(bins.shape[1], np.uint8)
-    for level in range(len(features)):
-        own, cut, bit = bins[features[level]], np.uint8(cuts[level]), np.uint8(1 << level)
-        low, high = (
-            (np.uint8(cut + 1), np.uint8(255)) if is_ordered[features[level]] else (cut, cut)
-        )
-        for row in range(len(leaves)):
-            leaves[row] |= bit if (own[row] >= low) & (own[row] <= high) else np.uint8(0)
+    for level in range(len(splits)):
+        feature = splits[level]
+        mark_answers(bins[feature], is_ordered[feature], np.int64(cuts[level]), level, leaves)
     return leaves
 
 
@@ -116,14 +123,27 @@ def find_leaves(bins: Array, is_ordered: Booleans, features: Integers, cuts: Int
 def add_trees(
     bins: Array,
     is_ordered: Booleans,
-    features: Integers,
+    splits: Integers,
     cuts: Integers,
     values: Array,
     scores: Array,
 ) -> None:
-    """Add trees, given as (trees, depth) splits and (trees, outputs, leaves) values."""
-    for tree in range(len(features)):
-        leaves = find_leaves(bins, is_ordered, features[tree], cuts[tree])
+    """Add trees to (outputs, rows) scores, four in each pass."""
+    leaves = np.zeros((4, bins.shape[1]), np.uint8)
+    for tree in range(len(splits)):
+        own = leaves[tree & 3]
+        for row in range(len(own)):
+            own[row] = 0
+        for level in range(splits.shape[1]):
+            feature, cut = splits[tree, level], np.int64(cuts[tree, level])
+            mark_answers(bins[feature], is_ordered[feature], cut, level, own)
         for output in range(len(scores)):
-            for row in range(len(leaves)):
-                scores[output, row] += values[tree, output, leaves[row]]
+            if tree >= len(splits) & ~3:
+                for row in range(len(own)):
+                    scores[output, row] += values[tree, output, own[row]]
+            elif tree & 3 == 3:
+                a, b = values[tree - 3, output], values[tree - 2, output]
+                c, d = values[tree - 1, output], values[tree, output]
+                for row in range(len(own)):
+                    total = np.float64(a[leaves[0, row]]) + b[leaves[1, row]] + c[leaves[2, row]]
+                    scores[output, row] += total + d[leaves[3, row]]
