@@ -42,10 +42,10 @@ def boost_time(prefix):
     return best_time(lambda: plink("--bfile", prefix, *options, "--out", prefix), repeats=2)
 
 
-def scan_rate(X, y, **settings):
+def scan_rate(X, y, repeats=3, **settings):
     """Give the sets times samples that are tested in a second."""
     results = []
-    seconds = best_time(lambda: results.append(find_interactions(X, y, **settings)), repeats=3)
+    seconds = best_time(lambda: results.append(find_interactions(X, y, **settings)), repeats)
     return results[0].n_tested * len(y) / seconds
 
 
@@ -75,8 +75,10 @@ def pairs(folder):
 def threads(folder):
     def speed_up(n_samples, n_variants):
         X, y = read(dummy(folder, n_samples, n_variants))
-        ratio = scan_rate(X, y, n_jobs=2) / scan_rate(X, y)
-        return f"{n_samples:,} x {n_variants:,}", f"{ratio:.2f}"
+        # In turns, so that both meet the same state of the machine.
+        rates = [[scan_rate(X, y, repeats=1, n_jobs=n) for n in (1, 2)] for _ in range(3)]
+        one, two = np.max(rates, axis=0)
+        return f"{n_samples:,} x {n_variants:,}", f"{two / one:.2f}"
 
     sizes = (2000, 12_000), (20_000, 5000)
     print_table(["Samples x variants", "Two threads"], (speed_up(*size) for size in sizes))

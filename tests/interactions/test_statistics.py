@@ -7,7 +7,7 @@ from scipy import stats
 from scipy.special import expit
 
 from benchmarks.accuracy.interaction_nulls import KINDS, false_alarms
-from interplay import find_interactions
+from interplay import InterplayWarning, find_interactions
 from interplay.interactions.models.tails import chi2_tail, f_tail
 from tests.oracles import interactions as oracle
 
@@ -99,6 +99,21 @@ def test_a_pair_that_a_covariate_drowns_survives_the_screen():
     y = 30 * age + (X[:, 5] == X[:, 70]) + rng.normal(size=1000)
     first = find_interactions(np.c_[X, age], y, adjust=["x150"]).interactions[0]
     assert (first.columns, first.p_adjusted < 1e-9) == (("x5", "x70"), True)
+
+
+def test_outliers_in_thin_cells_do_not_crowd_out_a_real_pair():
+    rng = np.random.default_rng(0)
+    X = rng.binomial(2, [0.5, 0.5] + [0.15] * 1500, (1000, 1502))
+    y = 0.7 * ((X[:, 0] == 1) ^ (X[:, 1] == 1)) + rng.normal(size=1000)
+    y[:6] += [14, -14] * 3
+    result = find_interactions(X, y, top=1)
+    assert (result.interactions[0].columns, result.complete) == (("x0", "x1"), True)
+
+
+def test_more_significant_sets_than_can_be_tested_are_owned_up_to():
+    base = np.random.default_rng(0).integers(0, 2, (200, 2))
+    with pytest.warns(InterplayWarning, match="stronger one may be missing"):
+        assert not find_interactions(np.tile(base, 23), base.sum(axis=1) == 1, top=1).complete
 
 
 @pytest.mark.parametrize("kind", KINDS)

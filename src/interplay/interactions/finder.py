@@ -128,8 +128,7 @@ def investigate(
         )
     if len(minima) < permutations:
         warn(f"The time limit allowed {len(minima):,} of the {permutations:,} permutations.")
-    is_crowded = ranking.untested + math.log(max(ranking.n_tested, 1)) < math.log(0.05)
-    if is_crowded:
+    if ranking.is_crowded:
         warn(
             "Many sets looked significant in the screen, and not all were tested exactly, so a "
             "stronger one may be missing. Raise top, or drop nearly identical columns."
@@ -137,7 +136,7 @@ def investigate(
     return InteractionResult(
         interactions=interactions,
         n_tested=ranking.n_tested,
-        complete=ranking.complete and not is_crowded,
+        complete=ranking.complete,
         order=settings.order,
         n_columns=len(study.candidates),
         covariates=tuple(column.name for column in study.covariates.columns),

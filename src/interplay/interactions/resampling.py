@@ -11,7 +11,7 @@ from functools import partial
 import numpy as np
 
 from interplay.interactions.models.baseline import Baseline, indicators
-from interplay.interactions.ranking import Settings, rank_sets, shortlist
+from interplay.interactions.ranking import Settings, rank_sets, shortlists
 from interplay.interactions.study import Study
 from interplay.runtime.arrays import Array, Floats
 from interplay.runtime.budgets import Deadline
@@ -58,7 +58,7 @@ def _fit_null(study: Study, settings: Settings, deadline: Deadline) -> Baseline:
     sets = [[index] for index in range(len(study.candidates))]
     if settings.order > 2:
         baseline, pairs = Baseline.fit(study, deadline), replace(settings, order=2)
-        sets += shortlist(study, baseline, pairs, deadline, _PAIRS_OFFERED).sets.tolist()
+        sets += next(shortlists(study, baseline, pairs, deadline, _PAIRS_OFFERED)).sets.tolist()
     return Baseline.fit(study, deadline, [partial(_cell_means, study, members) for members in sets])
 
 

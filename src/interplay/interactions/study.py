@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
-from interplay.encoding.frame import Frame, MatrixFrame, read_frame
+from interplay.encoding.frame import Frame, MatrixFrame, column_names, read_frame
 from interplay.encoding.inference import MAX_WHOLE_CATEGORIES, Categorical
 from interplay.encoding.raw import Labels
 from interplay.encoding.schema import Schema
@@ -53,7 +53,7 @@ class Columns:
             return cls._inferred(frame, weights, order, categorical, threads)
         # Typing thousands of variants one by one would take as long as scanning their pairs.
         codes, levels = small_codes(frame.matrix, MAX_WHOLE_CATEGORIES, threads)
-        names = frame.names or tuple(f"x{index}" for index in range(len(codes)))
+        names = column_names(frame)
         columns: list[Column] = [
             CategoricalColumn(name, tuple(range(n_levels)))
             for name, n_levels in zip(names, levels.tolist(), strict=True)
@@ -131,8 +131,8 @@ class Columns:
 
     def _position(self, key: object) -> int:
         names = [column.name for column in self.columns]
-        if isinstance(key, str) and key in names:
-            return names.index(key)
+        if str(key) in names:
+            return names.index(str(key))
         if isinstance(key, Integral) and not isinstance(key, bool) and 0 <= int(key) < len(names):
             return int(key)
         raise InputError(f"adjust names {key!r}, which is not a column of X: {listing(names)}.")

@@ -112,7 +112,16 @@ class _ClassModels(NestedModels):
         if expected.min() >= _THIN_EXPECTED:
             return verdict
         # In thin cells, the ratio overstates for a common class and the score for a rare one.
-        return verdict.checked_by("score", newton_step(self.full, self.counts, self._null_fit)[1])
+        score = newton_step(self.full, self.counts, self._null_fit)[1]
+        return verdict.checked_by("score", score * self._unspent())
+
+    def _unspent(self) -> float:
+        """Give (n - k) / n for k covariates and curves, whose fitting inflates both statistics.
+
+        A row counts by how uncertain its class is: fully at even odds, and not at all if sure.
+        """
+        n_rows = 2 * float(self.weights @ (1 - (self._null_fit.probabilities**2).sum(axis=0)))
+        return max(0.0, 1 - len(self.null.dense) / max(n_rows, 1e-300))
 
     def outcomes(self) -> Iterator[Outcome]:
         for k in range(len(self.counts) == 2, len(self.counts)):

@@ -5,9 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from interplay.runtime.arrays import Array, Booleans, Integers, Words
-from interplay.runtime.bitsets import pack, word_count
+from interplay.runtime.bitsets import word_count
+from interplay.runtime.intrinsics.bits import popcount
 from interplay.runtime.intrinsics.lanes import LANES, aligned_zeros
-from interplay.runtime.threads import run_tasks
+from interplay.runtime.jit import kernel
+from interplay.runtime.threads import run_tasks, spans
+
+_CELLS_PER_CALL = 2**22
+_NO_ROW = 255  # Pads the last word, so a column may have 255 levels.
 
 
 class Panels(NamedTuple):
@@ -41,18 +46,39 @@ def pack_panels(
     lane_levels = np.zeros((n_panels, LANES), np.float32)
     lane_levels.flat[: len(columns)] = levels[columns]
     first_plane = np.append(0, np.cumsum(lane_levels.max(axis=1), dtype=np.int64))
-    by_lane = np.zeros((first_plane[-1], LANES, n_words), np.uint64)
-    by_word = aligned_zeros((first_plane[-1], n_words, LANES), np.uint64)
-    complete = np.ones((n_panels, LANES), bool)
+    panels = Panels(
+        by_lane=np.zeros((first_plane[-1], LANES, n_words), np.uint64),
+        by_word=aligned_zeros((first_plane[-1], n_words, LANES), np.uint64),
+        first_plane=first_plane,
+        levels=lane_levels,
+        complete=np.ones((n_panels, LANES), bool),
+    )
+    codes, rows = np.ascontiguousarray(codes, np.uint8), rows.astype(np.uintp)
+    parts = spans(n_panels, _CELLS_PER_CALL // (LANES * len(rows)))
+    run_tasks(
+        lambda part: _fill(codes, columns, rows, part.start, part.stop, panels), parts, threads
+    )
+    return panels
 
-    def fill(panel: int) -> None:
-        members = columns[panel * LANES :][:LANES]
-        cells, planes = codes[members].take(rows, axis=1), slice(*first_plane[panel : panel + 2])
-        for level, plane in enumerate(by_lane[planes]):
-            plane[: len(members)] = pack(cells == level)
-            plane[lane_levels[panel] <= level] = 0
-        by_word[planes] = by_lane[planes].transpose(0, 2, 1)
-        complete[panel, : len(members)] = cells.max(axis=1) < levels[members]
 
-    run_tasks(fill, range(n_panels), threads)
-    return Panels(by_lane, by_word, first_plane, lane_levels, complete)
+@kernel
+def _fill(
+    codes: Array, columns: Integers, rows: Integers, start: int, stop: int, panels: Panels
+) -> None:
+    """Fill the bitsets and `complete` of panels `start` to `stop`."""
+    cells = np.full((panels.by_lane.shape[2], 64), _NO_ROW, np.uint8)
+    in_order = cells.reshape(-1)
+    for index in range(start * LANES, min(stop * LANES, len(columns))):
+        panel, lane, column = index // LANES, index % LANES, codes[columns[index]]
+        for row in range(len(rows)):
+            in_order[row] = column[rows[row]]
+        n_known = 0
+        for level in range(int(panels.levels[panel, lane])):
+            plane = panels.first_plane[panel] + level
+            for word in range(len(cells)):
+                bits = np.uint64(0)
+                for bit in range(64):
+                    bits |= np.uint64(cells[word, bit] == np.uint8(level)) << np.uint64(bit)
+                panels.by_lane[plane, lane, word] = panels.by_word[plane, word, lane] = bits
+                n_known += popcount(bits)
+        panels.complete[panel, lane] = n_known == len(rows)

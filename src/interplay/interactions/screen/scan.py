@@ -3,8 +3,8 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
 from itertools import islice
+from threading import Lock
 from typing import Self
 
 import numpy as np
@@ -22,7 +22,6 @@ _CACHED_BYTES = 2**19  # A block's panels are read once for each prefix, so shou
 _MOST_PANELS = 32
 _BLOCK_WORDS = 10**8  # Some ten milliseconds of popcounts, after which the clock is read.
 _WORDS_PER_CELL = 16  # Scoring a cell takes about as long as counting this many words.
-_LONGEST_ROUND = 64  # Blocks for each thread between one raising of the floor and the next.
 
 
 @dataclass(frozen=True)
@@ -101,24 +100,33 @@ class Scan:
         self, deadline: Deadline, threads: int = 1, share: int = 0, n_shares: int = 1
     ) -> Shortlist:
         """Screen one of several disjoint shares of the sets, until done or out of time."""
-        blocks = islice(self._blocks(), share, None, n_shares)
-        found, round_size = self._nothing(), threads
-        total = math.comb(len(self.columns), self.order) / n_shares
-        with Progress("scanning", total) as progress:
-            while batch := list(islice(blocks, round_size)):
-                # The first round runs however late it is, so that there is something to show.
-                limit = deadline if found.n_screened else Deadline()
-                parts = run_tasks(partial(self._screen, found.floor, limit), batch, threads)
-                found = found.merged(*parts)
-                progress.advance(sum(part.n_screened for part in parts))
-                if deadline.expired:
-                    break
-                round_size = min(2 * round_size, _LONGEST_ROUND * threads)
+        blocks: Iterator[Block] = islice(self._blocks(), share, None, n_shares)
+        found, lock = self._nothing(), Lock()
+
+        def take() -> Block | None:
+            # The first block is screened however late it is, so that there is something to show.
+            with lock:
+                return None if found.n_screened and deadline.expired else next(blocks, None)
+
+        def work(progress: Progress) -> None:
+            nonlocal found, blocks
+            try:
+                while block := take():
+                    part = self._screen(block, found.floor)
+                    with lock:
+                        found = found.merged(part)
+                        progress.advance(part.n_screened)
+            finally:  # After an error or Ctrl-C, the other threads stop too.
+                blocks = iter(())
+
+        with Progress("scanning", math.comb(len(self.columns), self.order) / n_shares) as progress:
+            run_tasks(work, [progress] * threads, threads)
         return found
 
     def _blocks(self) -> Iterator[Block]:
         """Cut the sets into blocks of like cost, as they are needed: there may be trillions."""
-        levels, n_words = float(self.panels.levels.flat[: len(self.columns)].mean()), self._n_words
+        levels = float(self.panels.levels.flat[: len(self.columns)].mean())
+        n_words = self.layers.masks.shape[1]
         width = int(np.clip(_CACHED_BYTES // (8 * LANES * levels * n_words), 1, _MOST_PANELS))
         words = np.diff(self.layers.spans).sum() + _WORDS_PER_CELL * self.layers.n_slots
         n_panels, start = len(self.panels.levels), 0
@@ -132,13 +140,7 @@ class Scan:
                 yield Block(range(first, min(first + height, n_prefixes)), panels)
             start = panels.stop
 
-    @property
-    def _n_words(self) -> int:
-        return int(self.layers.masks.shape[1])
-
-    def _screen(self, floor: float, deadline: Deadline, block: Block) -> Shortlist:
-        if deadline.expired:
-            return self._nothing()
+    def _screen(self, block: Block, floor: float) -> Shortlist:
         prefixes = _unrank(block.prefixes, self.order - 1)
         task = self.panels, self.layers, prefixes, block.panels.start, block.panels.stop
         work = workspace(*task)
@@ -174,8 +176,9 @@ def rank_pairs(
     """Rank pairs of columns by their effect beyond their main effects, with no exact tests.
 
     `codes` is (columns, rows), and each code is a level, a missing one too. The time grows with
-    the square of the levels, so up to a dozen or so suit it. An integer `target` holds classes,
-    and a float one numbers, such as a model's residuals. A score above 3 is seldom chance.
+    the square of the levels, so up to a dozen or so suit it, and 255 is the limit. An integer
+    `target` holds classes, and a float one numbers, such as a model's residuals. A score above 3
+    is seldom chance.
 
     >>> codes = np.random.default_rng(0).integers(0, 3, (40, 500))
     >>> rank_pairs(codes, (codes[4] + codes[35]) % 2, top=1).sets.tolist()
