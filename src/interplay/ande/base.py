@@ -12,9 +12,11 @@ from interplay.ande.counts.structure import Structure
 from interplay.ande.counts.tally import Tally, demand_of
 from interplay.ande.parts import CountsPart
 from interplay.ande.scoring.estimates import Smoothing
-from interplay.base.estimator import TableClassifier, atomic
+from interplay.base.estimator import TableClassifier, atomic, noted
 from interplay.base.predictor import Predictor
+from interplay.base.profile import Profile
 from interplay.base.protocols import Counter
+from interplay.encoding.leaks import warn_of_leaks
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema, read_binning
 from interplay.encoding.targets import Examples, as_classes, class_codes, merge_classes, read_target
@@ -57,6 +59,7 @@ class CountingClassifier(TableClassifier):
         return self._tally.counts.class_totals
 
     @atomic
+    @noted
     def fit(
         self,
         X: TableLike,
@@ -69,7 +72,12 @@ class CountingClassifier(TableClassifier):
         `groups` names each row's person or site. It governs the steps that hold rows out, such as
         `select`; the counts themselves take every row at its weight.
         """
-        return self._start(self._read_training(X, y, sample_weight, groups), ())
+        examples = self._read_training(X, y, sample_weight, groups)
+        self._start(examples, ())
+        warn_of_leaks(examples)
+        if self.missing == "skip":
+            _warn_of_tick_boxes(self.predictor_)
+        return self
 
     @atomic
     def partial_fit(
@@ -94,6 +102,7 @@ class CountingClassifier(TableClassifier):
         schema = _with_classes(self.schema_.extended(examples, self._threads), declared)
         _warn_of_fractions(self.schema_, schema)
         rows = self._encode_examples(examples, schema, self._tally.moments is not None)
+        self._widen(Profile.of(schema, examples.frame, examples.weights))
         return self._change(self._tally.plus_rows(rows, schema, self._budget, self._threads))
 
     @atomic
@@ -118,7 +127,9 @@ class CountingClassifier(TableClassifier):
             (self._tally.moments is None) == (other._tally.moments is None),
             "Only one of the models has numeric='gaussian'.",
         )
-        return self._change(self._tally.plus(other._tally, self._budget))
+        tally = self._tally.plus(other._tally, self._budget)
+        self._widen(other.predictor_.profile)
+        return self._change(tally)
 
     def make_counter(self) -> Self:
         """Give an unfitted model that counts as this one did."""
@@ -128,6 +139,7 @@ class CountingClassifier(TableClassifier):
     def adopt_counts(self, counter: Counter) -> None:
         """Take the counts of a whole table. What was fitted on its sample's rows stays."""
         assert isinstance(counter, CountingClassifier)
+        self._widen(counter.predictor_.profile)
         self._put(replace(self._part, tally=counter._tally))
 
     def _start(self, examples: Examples, classes: tuple[Any, ...]) -> Self:
@@ -141,7 +153,10 @@ class CountingClassifier(TableClassifier):
         tally = Tally.of(rows, schema, structure, demand, self._threads)
         part = self._fit_on_rows(self._part_type(tally, **self._scoring()), rows, examples)
         intercept = np.zeros(len(schema.classes))
-        self.predictor_ = Predictor(schema, "softmax", intercept, {"counts": part}, tally.shares())
+        profile = Profile.of(schema, examples.frame, examples.weights)
+        self.predictor_ = Predictor(
+            schema, "softmax", intercept, {"counts": part}, tally.shares(), profile=profile
+        )
         return self
 
     def _choose_structure(
@@ -170,14 +185,21 @@ class CountingClassifier(TableClassifier):
         return tally
 
     def _put(self, part: CountsPart) -> None:
-        tally = part.tally
+        tally, profile = part.tally, vars(self)["predictor_"].profile
+        n_rows = max(0.0, float(tally.counts.class_totals.sum()))
         self.predictor_ = replace(
             vars(self)["predictor_"],
             schema=tally.schema,
             intercept=np.zeros(len(tally.schema.classes)),
             parts={"counts": part},
             shares=tally.shares(),
+            profile=profile and replace(profile, n_rows=n_rows),
         )
+
+    def _widen(self, more: Profile | None) -> None:
+        """Take in the ranges of more rows. Without those of either side, neither is known."""
+        ours = self.predictor_.profile
+        self.predictor_ = replace(self.predictor_, profile=ours and more and ours.plus(more))
 
     def _change(self, tally: Tally) -> Self:
         self._put(replace(self._part, tally=tally))
@@ -227,6 +249,19 @@ class CountingClassifier(TableClassifier):
 def _with_classes(schema: Schema, classes: tuple[Any, ...]) -> Schema:
     merged = merge_classes(schema.classes, classes)
     return schema if merged == schema.classes else replace(schema, classes=merged)
+
+
+def _warn_of_tick_boxes(predictor: Predictor) -> None:
+    """Point out columns that say something only by being blank."""
+    encoder = predictor.schema.encoder
+    blanks = predictor.shares[encoder.first_code[1:] - 1]
+    are_boxes = (encoder.n_values == 1) & ~encoder.is_binned & (blanks > 0) & (blanks < 1)
+    if are_boxes.any():
+        names = (repr(predictor.schema.names[j]) for j in np.flatnonzero(are_boxes))
+        warn(
+            f"Unused, though one value or blank, as a tick box is: {listing(names)}. To count "
+            'blanks as a value, pass missing="value" (--set missing=value).'
+        )
 
 
 def _warn_of_fractions(old: Schema, new: Schema) -> None:

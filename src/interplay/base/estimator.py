@@ -24,7 +24,7 @@ from interplay.encoding.targets import (
     read_weights,
 )
 from interplay.runtime.arrays import Array, Floats, TableLike, VectorLike
-from interplay.runtime.errors import InputError, require
+from interplay.runtime.errors import InputError, require, taking_notes
 from interplay.storage.pickles import blank_estimator, pickled_state, unpickled_state
 from interplay.storage.registry import tag_of
 
@@ -48,6 +48,21 @@ def atomic(
             raise
 
     return guarded
+
+
+def noted(
+    fit: Callable[Concatenate[Estimator, Arguments], Result],
+) -> Callable[Concatenate[Estimator, Arguments], Result]:
+    """Keep the warnings of a fit in the predictor that it makes."""
+
+    @functools.wraps(fit)
+    def noting(self: Estimator, /, *args: Arguments.args, **kwargs: Arguments.kwargs) -> Result:
+        with taking_notes() as notes:
+            result = fit(self, *args, **kwargs)
+        self.predictor_ = replace(self.predictor_, notes=tuple(dict.fromkeys(notes)))
+        return result
+
+    return noting
 
 
 class TableEstimator(TableModel, BaseEstimator):

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from interplay.base.predictor import Predictor
-from interplay.base.protocols import Predicts
+from interplay.base.profile import Monitor
+from interplay.base.protocols import HasPredictor, Predicts
 from interplay.encoding.frame import Frame, read_frame
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, TableLike
@@ -22,6 +23,12 @@ class TableModel:
     @property
     def _threads(self) -> int:
         return thread_count(self.n_jobs)
+
+    @property
+    def _monitor(self) -> Monitor:
+        if not isinstance(self, HasPredictor):
+            raise InputError("This model keeps no profile of its training rows; fit it again.")
+        return self.predictor_.monitor
 
     def _check_fitted(self) -> None:
         """Refuse a model that has yet to be fitted."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Real
 from typing import Protocol, runtime_checkable
 
@@ -10,6 +11,7 @@ from scipy.special import log_softmax, logsumexp
 
 from interplay.base.intervals import Intervals
 from interplay.base.part import Part
+from interplay.base.profile import Monitor, Profile
 from interplay.base.stand_ins import StandIns
 from interplay.encoding.frame import Frame
 from interplay.encoding.rows import Rows
@@ -49,6 +51,10 @@ class Predictor(Record):
         What fills the cells that training never showed, unless the parts can skip them.
     intervals
         How far a number may be from its prediction.
+    profile
+        What else it takes to tell whether new rows are like those of training.
+    notes
+        The warnings of the fit.
     """
 
     schema: Schema
@@ -58,6 +64,13 @@ class Predictor(Record):
     shares: Floats
     stand_ins: StandIns | None = None
     intervals: Intervals | None = None
+    profile: Profile | None = None
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def monitor(self) -> Monitor:
+        """Compares new rows with those of training."""
+        return Monitor(self.schema, self.shares, self.profile or Profile.guessed(self.schema))
 
     @property
     def reads_numbers(self) -> bool:
@@ -65,8 +78,10 @@ class Predictor(Record):
         return any(part.reads_numbers for part in self.parts.values())
 
     def read(self, frame: Frame, threads: int = 1) -> Rows:
-        """Encode a table's rows."""
+        """Encode a table's rows, with a warning if they are grossly unlike those of training."""
         rows = Rows(self.schema.encode(frame, threads))
+        if self.profile is not None:
+            self.monitor.warn_of_drift(frame, rows.codes)
         if self.reads_numbers:
             rows = replace(rows, numbers=self.schema.binned_numbers(frame))
         for part in self.parts.values():
@@ -136,6 +151,8 @@ class Predictor(Record):
         self.schema.check_shares(self.shares)
         for part in self.parts.values():
             part.check_against(self.schema)
+        if self.profile is not None:
+            self.profile.check_against(self.schema)
         if self.stand_ins is not None:
             self.stand_ins.check_against(self.schema)
         if self.intervals is not None:

@@ -23,6 +23,7 @@ COMMANDS: list[str] = [
     "fit",
     "predict",
     "evaluate",
+    "drift",
     "interactions",
     "search",
     "show",

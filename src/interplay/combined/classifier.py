@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from interplay.ande.classifier import AnDEClassifier
-from interplay.base.estimator import TableClassifier, atomic
+from interplay.base.estimator import TableClassifier, atomic, noted
 from interplay.base.protocols import Counter
 from interplay.combined.constraints import Constraints, Monotone
 from interplay.combined.ensemble import fit_classes
@@ -15,8 +15,6 @@ from interplay.combined.estimator import DefaultModel
 from interplay.combined.growth import recounted
 from interplay.combined.learners.counting import thinned
 from interplay.combined.parts.counts import BlendedCounts
-from interplay.combined.screening import screen
-from interplay.encoding.dependence.units import find_units
 from interplay.encoding.inference import Categorical
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
@@ -104,6 +102,7 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         self.random_state = random_state
 
     @atomic
+    @noted
     def fit(
         self,
         X: TableLike,
@@ -119,16 +118,15 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         examples = self._read_training(X, y, sample_weight, groups)
         labels = examples.labels()
         schema, rows = self._encode(examples)
-        rows = replace(
-            rows, classes=class_codes(labels, schema.classes), units=find_units(examples)
-        )
+        rows = replace(rows, classes=class_codes(labels, schema.classes))
         constraints = Constraints.read(self.max_order, self.monotone, schema)
         shifts = self._log_class_weights(schema, rows)
-        schema, rows = screen(schema, examples.frame, rows)
+        schema, rows = self._screen(schema, rows, examples)
         rows = self._with_numbers(rows, schema, examples)
         with one_blas_thread():
             predictor = fit_classes(rows, schema, constraints, limits, seed)
-        self.predictor_ = replace(predictor, intercept=predictor.intercept + shifts)
+        predictor = replace(predictor, intercept=predictor.intercept + shifts)
+        self.predictor_ = self._with_profile(predictor, rows, examples)
         return self
 
     def predict_proba(self, X: TableLike) -> Floats:

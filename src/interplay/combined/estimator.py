@@ -5,9 +5,13 @@ from typing import ClassVar
 
 from interplay.base.estimator import TableEstimator
 from interplay.base.predictor import Predictor
+from interplay.base.profile import Profile
 from interplay.combined.constraints import with_orders
 from interplay.combined.limits import Limits
+from interplay.combined.screening import screen
 from interplay.encoding.cuts import Binning
+from interplay.encoding.dependence.units import find_units
+from interplay.encoding.leaks import warn_of_leaks
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples
@@ -49,6 +53,16 @@ class DefaultModel(TableEstimator):
         """Learn the schema, and encode the rows but for their target."""
         schema = with_orders(self._learn_schema(examples, _BINNING), self.monotone)
         return schema, Rows(schema.encode(examples.frame, self._threads), weights=examples.weights)
+
+    def _screen(self, schema: Schema, rows: Rows, examples: Examples) -> tuple[Schema, Rows]:
+        """Find what would flatter held-out scores: dependent rows, identifiers and leaks."""
+        units = find_units(examples)
+        warn_of_leaks(examples, units)
+        return screen(schema, examples.frame, replace(rows, units=units))
+
+    def _with_profile(self, predictor: Predictor, rows: Rows, examples: Examples) -> Predictor:
+        profile = Profile.of(predictor.schema, examples.frame, rows.weights, rows.inflation)
+        return replace(predictor, profile=profile)
 
     def _with_numbers(self, rows: Rows, schema: Schema, examples: Examples) -> Rows:
         """Add the numbers behind the bins, unless the model is to be tables or the input sparse."""

@@ -5,12 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from interplay.base.estimator import TableRegressor, atomic
+from interplay.base.estimator import TableRegressor, atomic, noted
 from interplay.combined.constraints import Constraints, Monotone
 from interplay.combined.ensemble import fit_numbers
 from interplay.combined.estimator import DefaultModel
-from interplay.combined.screening import screen
-from interplay.encoding.dependence.units import find_units
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import warn_of_outlier
@@ -79,6 +77,7 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         self.random_state = random_state
 
     @atomic
+    @noted
     def fit(
         self,
         X: TableLike,
@@ -96,13 +95,11 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         schema, rows = self._encode(replace(examples, target=None))
         schema = replace(schema, classes=()) if schema.classes else schema
         constraints = Constraints.read(self.max_order, self.monotone, schema)
-        rows = replace(rows, target=target, units=find_units(examples.as_quantity()))
-        schema, rows = screen(schema, examples.frame, rows)
+        schema, rows = self._screen(schema, replace(rows, target=target), examples.as_quantity())
         rows = self._with_numbers(rows, schema, examples)
         with one_blas_thread():
-            self.predictor_ = fit_numbers(
-                rows, schema, _LOSSES[self.loss], constraints, limits, seed
-            )
+            predictor = fit_numbers(rows, schema, _LOSSES[self.loss], constraints, limits, seed)
+        self.predictor_ = self._with_profile(predictor, rows, examples)
         warn_of_outlier(target, examples.weights)
         return self
 

@@ -202,8 +202,8 @@ def _warn_of_scale(weights: Floats) -> None:
         )
     elif len(weights) > 100 and np.mean(weights > _HEAVY) > 0.9:
         warn(
-            "Weights are frequencies, so each of these rows counts as many cases. If they are "
-            "survey or importance weights, scale them to average 1."
+            "Weights are frequencies, so in AnDE each of these rows counts as many cases. If they "
+            "are survey or importance weights, scale them to average 1."
         )
 
 
@@ -214,7 +214,8 @@ def warn_of_outlier(target: Floats, weights: Floats | None) -> None:
     if weights.sum() >= _ROWS_TO_JUDGE and 2 * squares.max() > squares @ weights.clip(1):
         warn(
             f"One target, {target[squares.argmax()]:g}, has most of the variance, and terms will "
-            "chase it. Check it, or predict the logarithm."
+            "chase it. Check it, or predict the logarithm.",
+            note="One target has most of the variance.",
         )
 
 

@@ -6,10 +6,12 @@ from interplay.runtime.lazy import lazy_names
 
 _HOMES = {
     "BiasVariance": "decomposition",
+    "Drift": "shift",
     "Evaluation": "validation",
     "WinDrawLoss": "comparison",
     "bias_variance": "decomposition",
     "decide": "costs",
+    "drift": "shift",
     "evaluate": "validation",
     "paired_permutation_test": "comparison",
     "rmse": "metrics",
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
     from interplay.evaluation.decomposition import bias_variance as bias_variance
     from interplay.evaluation.metrics import rmse as rmse
     from interplay.evaluation.metrics import zero_one_loss as zero_one_loss
+    from interplay.evaluation.shift import Drift as Drift
+    from interplay.evaluation.shift import drift as drift
     from interplay.evaluation.validation import Evaluation as Evaluation
     from interplay.evaluation.validation import evaluate as evaluate
 else:

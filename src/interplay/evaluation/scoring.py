@@ -15,7 +15,7 @@ from interplay.encoding.dependence.units import Units
 from interplay.encoding.frame import take_rows
 from interplay.evaluation.baselines import Linear
 from interplay.evaluation.metrics import Outcomes, in_classes, regression_scores
-from interplay.evaluation.splits import Split
+from interplay.evaluation.splits import Split, number_cases
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike
 from interplay.runtime.errors import InterplayWarning, require
 
@@ -27,7 +27,9 @@ _PARTS_OF_ONE_SPLIT = 5
 # Pooled ranks would compare one fold's model with another's, and so stray from chance.
 _AVERAGED = ("auc", "average_precision")
 # A held-out fold is bound to differ, and what holds for the whole table is said once, beforehand.
-_SAID_ELSEWHERE = r"Values not seen|These rows differ|.*(near-copies|like a group|possible leak)"
+_SAID_ELSEWHERE = (
+    r"(Values|Numbers) not seen|These rows differ|.*(near-copies|like a group|possible leak)"
+)
 
 
 @dataclass(frozen=True)
@@ -79,7 +81,7 @@ class Trial:
         for name in scores.keys() & _AVERAGED:
             scores[name] = _mean([own[name] for own in by_part], [own[2].sum() for own in parts])
         if len(splits) == 1:
-            fifths = self.units.labels[test] % _PARTS_OF_ONE_SPLIT
+            fifths = number_cases(self.units.take(test), weights)[0] % _PARTS_OF_ONE_SPLIT
             masks = (fifths == fifth for fifth in np.unique(fifths))
             by_part = [self._scores((truth[own], predicted[own], weights[own])) for own in masks]
         return scores, {name: _standard_error([own[name] for own in by_part]) for name in scores}

@@ -38,7 +38,7 @@ def random_folds(
     Where a weight is a count of cases, the cases go their separate ways.
     """
     require(units.count >= n_folds, f"{units.count:.0f} rows are too few for {n_folds} folds.")
-    cases, case_weights = _cases(units, weights)
+    cases, case_weights = number_cases(units, weights)
     folds = deal_folds(rng.permutation(cases.max() + 1)[cases], strata, n_folds)
     held = weights[:, None] * (folds[:, None] == np.arange(n_folds))
     are_counts = (units.n_cases > 1) & (weights > case_weights) & (weights < 2**53)
@@ -48,7 +48,7 @@ def random_folds(
     return [Split(weights - own, own) for own in held.T]
 
 
-def _cases(units: Units, weights: Floats) -> tuple[Integers, Floats]:
+def number_cases(units: Units, weights: Floats) -> tuple[Integers, Floats]:
     """Number the rows' cases as they first appear, and give the weight that one case has.
 
     Equal rows that recur by nature fill their cases in turn.

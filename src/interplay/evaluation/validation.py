@@ -10,6 +10,7 @@ from sklearn.utils import check_random_state
 from interplay.base.estimator import TableEstimator
 from interplay.encoding.dependence.units import find_units
 from interplay.encoding.inference import typed_frame
+from interplay.encoding.leaks import warn_of_leaks
 from interplay.encoding.targets import Examples, class_codes, merge_classes, read_weights
 from interplay.evaluation.baselines import baselines
 from interplay.evaluation.scoring import Scores, Trial
@@ -117,7 +118,9 @@ def _prepare(examples: Examples, for_classes: bool) -> Trial:
     truth = class_codes(examples.labels(), classes) if for_classes else examples.numbers()
     examples = replace(examples, frame=typed_frame(examples.frame, "auto"))
     examples = examples if for_classes else examples.as_quantity()
-    return Trial(truth, classes, examples.weights, examples.groups, find_units(examples))
+    units = find_units(examples)
+    warn_of_leaks(examples, units)
+    return Trial(truth, classes, examples.weights, examples.groups, units)
 
 
 def _split(

@@ -11,10 +11,12 @@ from sklearn.base import MetaEstimatorMixin
 from sklearn.utils.validation import has_fit_parameter
 
 from interplay.base.estimator import TableClassifier, atomic
+from interplay.base.profile import Monitor, Profile
 from interplay.encoding.columns import NumericColumn
 from interplay.encoding.cuts import Binning
 from interplay.encoding.frame import take_rows
 from interplay.encoding.inference import Categorical
+from interplay.encoding.leaks import warn_of_leaks
 from interplay.encoding.targets import class_codes
 from interplay.feating.leaf_inputs import LeafInputs
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorLike
@@ -102,7 +104,10 @@ class FeatingClassifier(MetaEstimatorMixin, TableClassifier):
         self._inputs = LeafInputs.of(self.estimator, schema, frame, weights)
         if sample_weight is not None and frame.names and len(weights) < len(sample_weight):
             X = take_rows(X, np.flatnonzero(sample_weight))
-        codes = schema.encode(frame).dense()
+        encoded = schema.encode(frame)
+        codes, shares = encoded.dense(), schema.shares(encoded, weights)
+        self._watch = Monitor(schema, shares, Profile.of(schema, frame, weights))
+        warn_of_leaks(examples)
         prepared = self._inputs.prepare(X, frame, codes)
         grower = _Grower(
             self._inputs, prepared, codes, class_codes(labels, schema.classes), weights
@@ -110,10 +115,17 @@ class FeatingClassifier(MetaEstimatorMixin, TableClassifier):
         self._trees = run_tasks(grower.grow, grower.subsets(self.level), self._threads)
         return self
 
+    @property
+    def _monitor(self) -> Monitor:
+        return self._watch if "_watch" in vars(self) else super()._monitor
+
     def predict_proba(self, X: TableLike) -> Floats:
         """Give each class's share of the trees' votes."""
         frame = self._read_frame(X)
-        codes, everyone = self.schema_.encode(frame).dense(), np.arange(frame.shape[0])
+        encoded = self.schema_.encode(frame)
+        if "_watch" in vars(self):
+            self._watch.warn_of_drift(frame, encoded)
+        codes, everyone = encoded.dense(), np.arange(frame.shape[0])
         prepared = self._inputs.prepare(X, frame, codes)
 
         def vote(node: Node, rows: Integers) -> Integers:

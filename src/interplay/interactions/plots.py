@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from interplay.interactions.display import p_text
 from interplay.runtime.atomic import replacing
+from interplay.runtime.display import p_text
 from interplay.runtime.extras import import_extra
 from interplay.runtime.text import printable
 

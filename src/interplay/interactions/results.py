@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import pyarrow as pa
 
-from interplay.interactions.display import Field, as_html, as_text, p_text
+from interplay.runtime.display import Field, as_html, as_text, p_text
 from interplay.runtime.errors import listing
 from interplay.runtime.extras import import_extra
 from interplay.runtime.text import signed_format

@@ -1,5 +1,6 @@
-"""Names for the array types that cross module borders."""
+"""Names for the array types that cross module borders, and a fixed choice of rows."""
 
+from functools import lru_cache
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -15,3 +16,9 @@ Words: TypeAlias = NDArray[np.uint64]
 TableLike: TypeAlias = Any
 # What a user may pass as y or sample_weight: a list, an array or a series.
 VectorLike: TypeAlias = Any
+
+
+@lru_cache(maxsize=8)
+def scattered(n_rows: int, limit: int) -> Integers:
+    """Choose up to `limit` rows, in no order, and the same ones every time. Do not change them."""
+    return np.random.default_rng(0).choice(n_rows, min(n_rows, limit), replace=False)

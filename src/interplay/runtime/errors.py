@@ -3,12 +3,15 @@
 import math
 import sys
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from numbers import Integral, Real
 from pathlib import Path
 from types import FrameType
 
 _PACKAGE = str(Path(__file__).parent.parent)
+_NOTES: ContextVar[list[str] | None] = ContextVar("notes", default=None)
 
 
 class InputError(ValueError):
@@ -19,13 +22,29 @@ class InterplayWarning(UserWarning):
     """The call went ahead, but not quite as its caller may expect."""
 
 
-def warn(message: str) -> None:
-    """Issue an `InterplayWarning` that points at the caller's code rather than ours."""
+def warn(message: str, *, note: str | None = None) -> None:
+    """Issue an `InterplayWarning` that points at the caller's code rather than ours.
+
+    A model keeps the warnings of its fit, so one that quotes a row needs a `note` that does not.
+    """
+    if (notes := _NOTES.get()) is not None:
+        notes.append(note or message)
     level = 1
     frame: FrameType | None = sys._getframe()
     while frame is not None and frame.f_code.co_filename.startswith(_PACKAGE):
         frame, level = frame.f_back, level + 1
     warnings.warn(message, InterplayWarning, stacklevel=level)
+
+
+@contextmanager
+def taking_notes() -> Iterator[list[str]]:
+    """Give a list that gathers this thread's warnings, whether or not they are shown."""
+    notes: list[str] = []
+    token = _NOTES.set(notes)
+    try:
+        yield notes
+    finally:
+        _NOTES.reset(token)
 
 
 def require(condition: object, message: str) -> None:

@@ -4,10 +4,13 @@ import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import pyarrow as pa
+
 from interplay.encoding.columns import CategoricalColumn, kind_of_values
 from interplay.encoding.raw import Value
 from interplay.encoding.schema import Schema
 from interplay.runtime.errors import require
+from interplay.tables.batch import Batch
 from interplay.tables.labelled import Labeller, Recipe
 from interplay.tables.options import ReadOptions
 from interplay.tables.parsing.column_type import ColumnType
@@ -31,6 +34,19 @@ class Expectation:
             spellings[label] if spellings and isinstance(label, bool) else label
             for label in self.schema.classes
         )
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a table to be scored must have."""
+        names, unused = self.schema.names, self.schema.left_out
+        return [name for name in names if name not in unused] or list(names)
+
+    def convert(self, converter: Converter, batch: Batch) -> pa.Table:
+        """Give a batch as the model takes it, with blanks for the columns that it left out."""
+        X = converter.convert(batch, self.inputs)
+        for name in set(self.schema.names) - set(X.column_names):
+            X = X.append_column(name, pa.nulls(len(batch), pa.string()))
+        return X.select(self.schema.names)
 
     def open(self, location: str | os.PathLike[str], options: ReadOptions) -> TableReader:
         """Open a table. One with no header has its columns named by their training positions."""

@@ -55,8 +55,7 @@ class Scoring:
         self.converter = expectation.converter(reader, options)
         self.n_rows = 0
         self._answers, self._reader = answers, reader
-        self._names, unused = expectation.schema.names, expectation.schema.left_out
-        self._inputs = [name for name in self._names if name not in unused] or list(self._names)
+        self._expectation, self._inputs = expectation, expectation.inputs
         spelled = dict(zip(reader.find(self._inputs), self._inputs, strict=True))
         # From the output's name for a kept column to the name that it is read under.
         self._kept = {
@@ -69,10 +68,7 @@ class Scoring:
         """Yield the output a batch at a time."""
         names = list(dict.fromkeys([*self._inputs, *self._kept.values()]))
         for batch in with_progress(self._reader, names, "predicting"):
-            X = self.converter.convert(batch, self._inputs)
-            for name in set(self._names) - set(self._inputs):
-                X = X.append_column(name, pa.nulls(len(batch), pa.string()))
-            X = X.select(self._names)
+            X = self._expectation.convert(self.converter, batch)
             for rows in spans(len(X), BATCH_CELLS // self._answers.width):
                 kept = {
                     name: as_written(batch.cells[source][rows])
@@ -93,7 +89,7 @@ class Scoring:
     def _repeat_warnings(self) -> None:
         """Pass on what the model said of the first batch that it spoke of, not of every batch."""
         first = [message for message, end in self._warned if end == self._warned[0][1]]
-        for message in first:
+        for message in dict.fromkeys(first):
             warn(message)
         if len(first) < len(self._warned):
             warn(f"That is up to row {self._warned[0][1]:,}; later rows have more of the same.")

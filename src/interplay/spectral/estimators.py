@@ -7,8 +7,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from interplay.base.estimator import TableClassifier, TableEstimator, TableRegressor, atomic
+from interplay.base.estimator import TableClassifier, TableEstimator, TableRegressor, atomic, noted
 from interplay.base.predictor import Predictor, inverse_link, mean_scores
+from interplay.base.profile import Profile
 from interplay.base.stand_ins import StandIns
 from interplay.encoding.columns import CategoricalColumn
 from interplay.encoding.conditions import BooleanInputs
@@ -16,6 +17,7 @@ from interplay.encoding.cuts import Binning
 from interplay.encoding.dependence.units import Units, find_units
 from interplay.encoding.identifiers import is_identifier, text_identifiers, warn_of_serial
 from interplay.encoding.inference import Categorical
+from interplay.encoding.leaks import warn_of_leaks
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples, class_codes, warn_of_outlier
@@ -133,10 +135,9 @@ class _SpectralModel(TableEstimator):
     ) -> None:
         """Binarise the rows and run the strategy."""
         units, weights = find_units(examples), examples.weights
+        warn_of_leaks(examples, units)
         if units.inflation > 1:  # A term pays its penalty from independent evidence alone.
-            weights = np.full(len(target), 1 / units.inflation) * (
-                1 if weights is None else weights
-            )
+            weights = (np.ones(len(target)) if weights is None else weights) / units.inflation
         schema = self._without_identifiers(schema, examples, units)
         inputs = BooleanInputs.for_learning(schema, schema.encode(examples.frame, self._threads))
         n_classes = len(schema.classes)
@@ -158,6 +159,7 @@ class _SpectralModel(TableEstimator):
             parts={"terms": Terms.of(model, inputs.conditions, schema, scale)},
             shares=shares,
             stand_ins=StandIns.of(schema, encoded, shares),
+            profile=Profile.of(schema, examples.frame, examples.weights, units.inflation),
         )
         for index in sorted({index for term in model.terms for index in term.columns}):
             if schema.columns[index].ordered and is_identifier(examples.frame.column(index), units):
@@ -331,6 +333,7 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
     """
 
     @atomic
+    @noted
     def fit(
         self,
         X: TableLike,
@@ -388,6 +391,7 @@ class SpectralRegressor(TableRegressor, _SpectralModel):
     """
 
     @atomic
+    @noted
     def fit(
         self,
         X: TableLike,

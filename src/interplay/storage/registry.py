@@ -32,6 +32,7 @@ CLASSES = {
     "numeric_column": "encoding.columns.NumericColumn",
     "pairs": "combined.parts.pairs.Pairs",
     "predictor": "base.predictor.Predictor",
+    "profile": "base.profile.Profile",
     "recipe": "tables.labelled.Recipe",
     "recoding": "encoding.recoding.Recoding",
     "schema": "encoding.schema.Schema",
