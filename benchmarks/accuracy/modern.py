@@ -42,6 +42,11 @@ MODELS = {
 }
 
 
+def read_tables(folder):
+    """Leave out MIC, on whose 94 columns of categories and 8 classes CatBoost is very slow."""
+    return [Table.read(path) for path in sorted(folder.glob("*.parquet")) if path.stem != "MIC"]
+
+
 @cache
 def warm_up(model, folder):
     """Compile or load whatever the model needs, for each kind of target and column."""
@@ -146,9 +151,7 @@ def main():
     parser.add_argument("--plot", help="draw loss against fit time in this file")
     arguments = parser.parse_args()
     for part in arguments.parts:
-        # CatBoost is very slow on the 94 columns of categories and 8 classes of MIC.
-        paths = sorted(p for p in (arguments.folder / part).glob("*.parquet") if p.stem != "MIC")
-        tables = [Table.read(path) for path in paths]
+        tables = read_tables(arguments.folder / part)
         models = [m for m in MODELS if m in (*arguments.models, REFERENCE)]
         # Nothing was tuned against EBM, and it is slow.
         models = [m for m in models if m != "EBM" or part == "report"]

@@ -3,7 +3,7 @@
 python -m benchmarks.accuracy.uci FOLDER_OF_UCI_SETS {accuracy,speed} [--models ...]
 
 Each set has at most 20,000 rows. `accuracy` runs five stratified folds and keeps the results in
-benchmarks/results/, one file a model; delete a file to measure that model again. `speed` fits every
+benchmarks/results/, under the version of the code that gave them. `speed` fits every
 model in turn on the first fold of each set, on one thread. CatBoost runs on two-class sets only.
 """
 
@@ -21,9 +21,10 @@ from threadpoolctl import threadpool_limits
 
 import interplay
 from benchmarks import datasets
-from benchmarks.harness import Journal, peer, print_table
+from benchmarks.harness import Journal, code_version, peer, print_table
 
 MAX_ROWS = 20_000
+PACKAGES = {"forest": "scikit-learn", "logistic": "scikit-learn"}
 
 
 def cat_boost(X):
@@ -56,7 +57,7 @@ def cross_validate(folder, name, model):
 def accuracy(folder, models):
     names, results = datasets.names(folder), {}
     for model in models:
-        journal = Journal(f"default_model.{model}")
+        journal = Journal(f"uci.{model}.{code_version(PACKAGES.get(model, model))}")
         results[model] = {
             n: journal.get(n, partial(cross_validate, folder, n, model)) for n in names
         }
