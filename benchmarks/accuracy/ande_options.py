@@ -19,6 +19,7 @@ from interplay import AnDEClassifier
 from interplay.evaluation import win_draw_loss
 
 OPTIONS = [
+    {"calibrate": True},
     {"m": 8},
     {"smoothing": "laplace"},
     {"smoothing": "hierarchical"},
@@ -27,6 +28,9 @@ OPTIONS = [
     {"missing": "value"},
     {"weighting": "mutual_info"},
     {"weighting": "maplmg"},
+    {"weighting": "learned"},
+    {"combine": "geometric"},
+    {"combine": "geometric", "weighting": "learned"},
     {"subsumption": 30},
     {"select": True},
     {"max_parents": 8},

@@ -28,7 +28,7 @@ MODELS = {
     "ALR": {"combine": "geometric", "weighting": "learned"},
 }
 MAX_ROWS = 3000
-MOST_COLUMNS = {1: 1000, 2: 20}  # By order; scikit-bayes takes minutes on a wider set.
+MOST_COLUMNS = {1: 1000, 2: 16}  # By order; scikit-bayes takes minutes on a wider set.
 
 
 @cache

@@ -4,13 +4,12 @@
 
 A function is LightGBM's log-odds for a table's first row, with the masked columns taken from each
 of eight other rows in turn, and averaged. Every method is scored on the same fresh masks. Times
-are CPU seconds on one thread, warm, less those spent inside the function. SPEX decodes by hard
-decisions, as its default of soft ones takes minutes at 10,000 queries.
+are CPU seconds on one thread, warm, less those spent inside the function. SPEX takes minutes at 10,000
+queries, so runs only if --methods names it.
 """
 
 import argparse
 import time
-from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
@@ -80,8 +79,7 @@ def theirs(name, n_inputs):
         approximator.approximate(queries, function)
         return predict
 
-    settings = {"decoder_type": "hard"} if name == "SPEX" else {}
-    approximator = Recording(n=n_inputs, index="SV", max_order=1, random_state=0, **settings)
+    approximator = Recording(n=n_inputs, index="SV", max_order=1, random_state=0)
     return recover
 
 
@@ -89,11 +87,10 @@ def measure(method, load, queries):
     """Give R² and seconds, or None if the method refuses the budget."""
     function = load()
     set_up = ours if method == "interplay" else partial(theirs, method)
-    if method != "ProxySPEX":  # The others compile on first use.
-        with suppress(ValueError):
-            set_up(function.n_inputs)(function, min(BUDGETS))
     recover = set_up(function.n_inputs)
     try:
+        if method != "ProxySPEX":  # The others compile on first use.
+            recover(function, queries)
         start = time.process_time() - function.seconds
         predict = recover(function, queries)
         seconds = time.process_time() - function.seconds - start
@@ -126,7 +123,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tables", nargs="+", default=TABLES)
-    parser.add_argument("--methods", nargs="+", default=("interplay", *PEERS))
+    parser.add_argument("--methods", nargs="+", default=("interplay", "ProxySPEX"))
     arguments = parser.parse_args()
     methods = [m for m in arguments.methods if m == "interplay" or peer("shapiq")]
     journal, rows = Journal("queries"), []

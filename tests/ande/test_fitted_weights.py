@@ -127,6 +127,28 @@ def test_memorising_earns_no_confidence(options):
 
 
 @every_option
+@pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
+def test_a_column_of_identifiers_does_not_upset_the_weights(options):
+    X, y = echoes(2000)
+    named = np.column_stack([X, np.arange(2000), np.arange(2000)[::-1]])
+    losses = []
+    for table in (X, named):
+        model = AnDEClassifier(categorical="all", **options).fit(table[:1000], y[:1000])
+        losses.append(log_loss(y[1000:], model.predict_proba(table[1000:])))
+    assert losses[1] == pytest.approx(losses[0], rel=0.01)
+
+
+@every_option
+def test_groups_keep_memory_of_a_person_from_earning_confidence(options):
+    rng = np.random.default_rng(0)
+    people = np.arange(160).repeat(6)
+    X, y = rng.integers(0, 6, (160, 6))[people], rng.integers(0, 2, 160)[people]
+    X[:, 0] = rng.integers(0, 6, len(X))
+    model = AnDEClassifier(**options).fit(X[:600], y[:600], groups=people[:600])
+    assert log_loss(y[600:], model.predict_proba(X[600:])) < 0.78
+
+
+@every_option
 def test_counts_change_exactly_under_fixed_weights(options):
     X, y = echoes(400)
     model = AnDEClassifier(2, schema=Schema.infer(X, y), **options)

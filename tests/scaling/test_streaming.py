@@ -64,8 +64,15 @@ def test_a_small_file_is_simply_loaded(csv_file, sorted_frame):
 
 
 @pytest.mark.filterwarnings("error")
-def test_what_needs_rows_is_learned_from_the_sample_and_counts_from_all(csv_file):
-    model = AnDEClassifier(weighting="maplmg", select=True, max_parents=2, numeric="gaussian")
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"weighting": "maplmg", "select": True, "max_parents": 2, "numeric": "gaussian"},
+        {"weighting": "learned", "combine": "geometric", "calibrate": True},
+    ],
+)
+def test_what_needs_rows_is_learned_from_the_sample_and_counts_from_all(csv_file, options):
+    model = AnDEClassifier(**options)
     fit_file(model, csv_file, "label", sample_rows=300)
     assert model.class_count_.sum() == 3000
     assert next(predict_file(model, csv_file))["prediction"][0].as_py() in ("car", "van")

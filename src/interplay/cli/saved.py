@@ -46,6 +46,6 @@ def open_counts(path: Path, command: str) -> StoredModel:
     require(
         isinstance(model.estimator, Updatable),
         f"{path} holds a {type(model.estimator).__name__}, for which {command} cannot be exact. "
-        "Fit it again, or fit with --model ande.",
+        "Fit it again, or fit with --model ande --set calibrate=true.",
     )
     return model

@@ -129,11 +129,11 @@ class Structure(Record):
     def _unions(self) -> tuple[Integers, Integers]:
         children = np.arange(self.n_columns, dtype=np.int32)
         unions = np.full((1 + len(self.sets) * len(children), self.order + 1), -1, np.int32)
-        grid = unions[1:].reshape(len(self.sets), len(children), -1)
-        grid[:, :, 1:] = self.sets[:, None, :]
-        grid[:, :, 0] = children
+        by_set = unions[1:].reshape(len(self.sets), len(children), -1)
+        by_set[:, :, 1:] = self.sets[:, None, :]
+        by_set[:, :, 0] = children
         for axis in range(self.order):  # A child that is already a parent adds nothing.
-            grid[:, :, 0][grid[:, :, axis + 1] == children] = -1
+            by_set[:, :, 0][by_set[:, :, axis + 1] == children] = -1
         for axis in range(self.order):  # One bubble pass sorts the child in among the parents.
             left, right = unions[:, axis], unions[:, axis + 1]
             left[:], right[:] = np.minimum(left, right), np.maximum(left, right)
@@ -142,7 +142,7 @@ class Structure(Record):
         is_new = np.r_[True, np.diff(keys[order]) > 0]
         table_ids = np.empty(len(keys), np.int32)
         table_ids[order] = np.cumsum(is_new, dtype=np.int32) - 1
-        return unions[order[is_new]], table_ids[1:].reshape(grid.shape[:2])
+        return unions[order[is_new]], table_ids[1:].reshape(by_set.shape[:2])
 
     @cached_property
     def _width_starts(self) -> Integers:

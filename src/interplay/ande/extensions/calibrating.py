@@ -17,7 +17,7 @@ def fit_calibration(held_out: HeldOut, threads: int) -> Calibration:
     """Weigh the prior, and the evidence that each order adds to it, for the least log loss."""
     n, floor = held_out.scorer.order, LOWEST_LOG_PROBABILITY
     scores, classes, frequencies = [], [], []
-    for scorer, rows in held_out.parts(_MAX_ROWS):
+    for scorer, rows in held_out.parts_as_new(_MAX_ROWS):
         prior = log_prior(scorer, rows, floor)
         scores.append([prior, *(score_each_order(scorer, rows, n, floor, threads) - prior)])
         classes.append(rows.classes)

@@ -41,3 +41,8 @@ class HeldOut:
             held = rows.take(np.flatnonzero(folds == fold))
             scored = replace(held, weights=held.frequencies / units.inflation)
             yield self.without(held), scored.sample(limit // _FOLDS, self.rng)
+
+    def parts_as_new(self, limit: int) -> Iterator[tuple[Scorer, Rows]]:
+        """Do as `parts`, but skip the values that would be unknown categories in a new row."""
+        for scorer, rows in self.parts(limit):
+            yield scorer, scorer.estimates.without_unseen_values(rows)

@@ -47,7 +47,7 @@ class Joints:
         """Score as many rows as memory allows."""
         sets, k = held_out.scorer.sets[-1], held_out.scorer.estimates.n_classes
         limit = int(np.clip(_MAX_JOINTS // (len(sets) * k), _MIN_ROWS, _MAX_ROWS))
-        parts = list(held_out.parts(limit))
+        parts = list(held_out.parts_as_new(limit))
         starts = np.cumsum([0, *(len(rows) for _, rows in parts)])
         logs = np.full((len(sets), k, starts[-1]), -np.inf, np.float32)
         for (scorer, rows), start in zip(parts, starts, strict=False):

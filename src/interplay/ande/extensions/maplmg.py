@@ -27,8 +27,8 @@ def fit_log_weights(held_out: HeldOut, threads: int) -> Floats:
     found = minimize(
         negative_log_posterior,
         np.zeros(len(sets)),
-        (*scaled, frequencies[is_scored]),
-        "L-BFGS-B",
+        args=(*scaled, frequencies[is_scored]),
+        method="L-BFGS-B",
         jac=True,
         options={"maxiter": 300, "ftol": 1e-14, "gtol": 1e-8},
     )
@@ -59,5 +59,5 @@ def negative_log_posterior(
     weights = np.exp(log_weights)
     hit, total = (np.maximum(joints @ weights, 1e-300) for joints in (right, every))
     value = frequencies @ (np.log(hit) - np.log(total)) + log_weights.sum()
-    pull = weights * ((frequencies / hit) @ right - (frequencies / total) @ every) + 1
-    return -value, weights * pull.sum() - pull
+    gains = weights * ((frequencies / hit) @ right - (frequencies / total) @ every) + 1
+    return -value, weights * gains.sum() - gains

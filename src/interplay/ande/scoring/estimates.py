@@ -1,7 +1,7 @@
 """From counts to the log joint probability that one parent set gives a class and a row."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
 
@@ -10,7 +10,7 @@ import numpy as np
 from interplay.ande.counts.tables import Counts, Store
 from interplay.ande.scoring.estimate_kernels import Model, score_directly, tabulate
 from interplay.ande.scoring.sum_kernels import list_items, sum_slabs
-from interplay.encoding.codes import SparseCodes
+from interplay.encoding.codes import DenseCodes, SparseCodes
 from interplay.encoding.rows import Rows
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.errors import check_choice, check_number
@@ -118,6 +118,15 @@ class Estimates:
         is_missing = codes == self.missing_codes[:, None]
         lost = alone & (is_missing | (self.n_seen == 2)[:, None])
         return np.where(lost, self.skip_codes[:, None], codes).astype(codes.dtype)
+
+    def without_unseen_values(self, rows: Rows) -> Rows:
+        """Mask the values of held-out rows that no other row has, as a new row's would be."""
+        if isinstance(rows.codes, SparseCodes):  # Spelling out a wide table would cost too much.
+            return rows
+        codes, removed = rows.codes.dense(), 0 if rows.removed is None else rows.removed
+        is_unseen = self._weight_of(codes) <= removed + self.counts.tolerance
+        masked = np.where(is_unseen, self.skip_codes[:, None], codes)
+        return replace(rows, codes=DenseCodes(np.ascontiguousarray(masked, codes.dtype)))
 
     @property
     def skip_codes(self) -> Integers:
