@@ -109,7 +109,7 @@ def sample_models():
         ande(2, weighting="maplmg", select=True, subsumption=5),
         ande(2, max_memory="600kB", smoothing="hierarchical"),
         ande(1, numeric="gaussian", max_parents=3, missing="value"),
-        interplay.InterplayClassifier(max_memory="300kB"),
+        interplay.InterplayClassifier(max_memory="300kB", updatable=True),
         interplay.SpectralClassifier(max_terms=3),
         interplay.SpectralRegressor(max_terms=3),
     ]

@@ -4,8 +4,8 @@
 
 A function is LightGBM's log-odds for a table's first row, with the masked columns taken from each
 of eight other rows in turn, and averaged. Every method is scored on the same fresh masks. Times
-are CPU seconds on one thread, warm, less those spent inside the function. SPEX takes minutes at 10,000
-queries, so runs only if --methods names it.
+are CPU seconds on one thread, warm, less those spent inside the function. SPEX takes minutes at
+10,000 queries, so runs only if --methods names it.
 """
 
 import argparse

@@ -155,6 +155,10 @@ FITS = {
     "default-streamed-pair": partial(streamed, "late_pair"),
     "default-streamed-trio": partial(streamed, "late_trio"),
     "default-recipe": partial(at_the_command_line, f"-t member --set max_memory={SMALL}"),
+    "default-updatable": in_memory(InterplayClassifier(max_memory=SMALL, updatable=True), "pair"),
+    "default-updatable-sparse": in_memory(
+        InterplayClassifier(max_memory=SMALL, updatable=True), "parity", None
+    ),
     "naive-bayes": in_memory(AnDEClassifier(0, smoothing="laplace"), "trio"),
     "aode-schema": with_schema,
     "aode-sparse": in_memory(AnDEClassifier(max_parents=3), "parity", None),

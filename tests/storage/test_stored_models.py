@@ -19,7 +19,7 @@ from interplay.storage import pickles, stored
 from interplay.storage.model_file import read_contents
 from interplay.storage.registry import class_of
 from interplay.storage.upgrades import FORMAT_VERSION
-from tests.storage.fixtures import FITS, FOLDER, TABLE, answers, queries
+from tests.storage.fixtures import FITS, FOLDER, TABLE, answers, as_sparse, queries
 
 pytestmark = pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
 
@@ -58,6 +58,16 @@ def test_a_stored_model_answers_as_it_did_and_can_be_stored_again(path, tmp_path
     if path.with_suffix(".interplay").exists():
         save(model, tmp_path / "again")
         assert_answers(load(tmp_path / "again"), path)
+
+
+@pytest.mark.parametrize("path", sorted(FOLDER.glob("*/*updatable*.interplay")), ids=name)
+def test_a_stored_model_still_knows_its_rows_by_their_hashes(path):
+    model, rows = load(path), read_table(TABLE)[:350]
+    if model.schema_.sparse:
+        model.forget(as_sparse(rows), rows["parity"])
+    else:
+        model.forget(rows.select(model.schema_.names), rows["pair"])
+    assert model.kept_rows_.copies.sum() == 50
 
 
 @pytest.mark.parametrize("path", sorted(FOLDER.glob("v1-*.interplay")), ids=name)

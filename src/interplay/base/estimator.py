@@ -94,8 +94,11 @@ class TableEstimator(TableModel, BaseEstimator):
     def _read_training(
         self, X: TableLike, y: VectorLike, sample_weight: VectorLike, groups: VectorLike = None
     ) -> Examples:
-        """Read the rows to fit to, and their text: by the schema if one is given, else by guess."""
-        examples = Examples.read(X, y, sample_weight, self._threads, groups)
+        """Read the rows to fit to, and their text."""
+        return self._typed(Examples.read(X, y, sample_weight, self._threads, groups))
+
+    def _typed(self, examples: Examples) -> Examples:
+        """Read the text of training rows: by the schema if one is given, else by guess."""
         if isinstance(given := getattr(self, "schema", None), Schema):
             return replace(examples, frame=given.conform(examples.frame))
         return replace(examples, frame=typed_frame(examples.frame, self.categorical))
@@ -110,7 +113,12 @@ class TableEstimator(TableModel, BaseEstimator):
         return schema
 
     def _read_frame(self, X: TableLike) -> Frame:
-        """Read rows for a fitted model, refusing columns unlike those of training."""
+        """Read rows for a fitted model, and their text as that of training was."""
+        frame = self._read_untyped(X)
+        return self.schema_.conform(frame)
+
+    def _read_untyped(self, X: TableLike) -> Frame:
+        """Wrap rows for a fitted model, refusing columns unlike those of training."""
         self._check_fitted()
         frame = read_frame(X, self._threads)
         names, known = frame.names or frame.labels, self.schema_.given_names
@@ -121,7 +129,7 @@ class TableEstimator(TableModel, BaseEstimator):
                 validate_data(self, X, reset=False, skip_check_array=True)
             except ValueError as error:
                 raise InputError(str(error)) from None
-        return self.schema_.conform(frame)
+        return frame
 
     def _read_examples(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Examples:
         """Read further training rows for a fitted model."""

@@ -31,6 +31,7 @@ COMMANDS: list[str] = [
     "update",
     "forget",
     "merge",
+    "strip",
 ]
 
 _USER_MISTAKE = 2

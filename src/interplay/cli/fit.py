@@ -37,6 +37,10 @@ def fit(
     max_order: options.MaxOrder = None,
     increasing: options.Increasing = None,
     decreasing: options.Decreasing = None,
+    updatable: Annotated[
+        bool,
+        Option("--updatable", help="Keep the rows in the model, for update, forget and merge."),
+    ] = False,
     time_limit: options.TimeLimit = None,
     settings: options.Settings = None,
     seed: options.Seed = 0,
@@ -61,6 +65,8 @@ def fit(
     chosen = read_settings(n, time_limit, seed, settings) | read_shape(
         max_order, increasing, decreasing
     )
+    if updatable:
+        chosen["updatable"] = True
     request = Request.of(model, chosen, schema, numeric or ())
     reading = with_types(reading, categorical, numeric)
     with request.open(data, reading, target) as reader:

@@ -12,8 +12,9 @@ def forget(
     output: options.RevisedModel = None,
     target: options.KnownTarget = None,
     weight: options.Weight = None,
+    group: options.KnownGroup = None,
 ) -> None:
-    """Take rows that it has counted out of an ande model. Its bins and value sets stay."""
+    """Take rows that it has learned out of an ande model, or one fitted with --updatable."""
     from interplay.cli.revision import revise
 
-    revise("forget", model, data, reading, output, target, weight)
+    revise("forget", model, data, reading, output, target=target, weight=weight, group=group)

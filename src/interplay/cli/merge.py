@@ -10,13 +10,14 @@ from interplay.runtime.errors import InputError, require
 
 
 def merge(
-    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Two or more ande models.")],
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Two or more models.")],
     output: Annotated[
         Path, Option("--output", "-o", metavar="MODEL", help="Where to save the sum.")
     ],
 ) -> None:
-    """Add up ande models that were fitted on different rows."""
-    from interplay.cli.saved import open_counts
+    """Join models of different rows: ande models, or ones fitted with --updatable."""
+    from interplay.cli.saved import open_updatable
+    from interplay.combined.updating.estimator import refitting_once
     from interplay.storage.locks import locked
     from interplay.storage.model_file import write_model
 
@@ -25,17 +26,19 @@ def merge(
         len({path.resolve() for path in models}) == len(models),
         "A model is listed twice, and its rows would count twice.",
     )
+    first, *others = models
     with locked(output):
-        total = open_counts(models[0], "merge")
-        for path in models[1:]:
-            shard = open_counts(path, "merge")
-            try:
-                if total.recipe and shard.recipe:
-                    total.recipe.check_same_target(shard.recipe)
-                total.estimator.merge(shard.estimator)
-            except InputError as error:
-                advice = f"--schema {models[0]}"
-                reason = str(error).replace("both with the same schema=", f"{path} with {advice}")
-                raise InputError(f"{path} does not merge with {models[0]}. {reason}") from None
+        total = open_updatable(first, "merge")
+        with refitting_once(total.estimator):
+            for path in others:
+                shard = open_updatable(path, "merge")
+                try:
+                    if total.recipe and shard.recipe:
+                        total.recipe.check_same_target(shard.recipe)
+                    total.estimator.merge(shard.estimator)
+                except InputError as error:
+                    advice = f"{path} with --schema {first}"
+                    reason = str(error).replace("both with the same schema=", advice)
+                    raise InputError(f"{path} does not merge with {first}. {reason}") from None
         write_model(total, output)
     note(f"Merged {len(models)} models. Saved {output}")

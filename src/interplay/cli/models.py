@@ -37,6 +37,7 @@ _FLAGS = {
     "time_limit": "--time-limit",
     "schema": "--schema",
     "max_order": "--max-order",
+    "updatable": "--updatable",
     "monotone": "--increasing or --decreasing",
 }
 
@@ -55,10 +56,13 @@ class Request:
         cls, model: str, settings: Mapping[str, Any], schema: Path | None, numeric: Sequence[str]
     ) -> Self:
         """Read the options. An order, or bins to share for merging, implies --model ande."""
-        family = "ande" if model == "auto" and ("n" in settings or schema is not None) else model
+        shares_bins = schema is not None and not settings.get("updatable")
+        family = "ande" if model == "auto" and ("n" in settings or shares_bins) else model
         if schema is None:
             return cls(family, settings, None, numeric)
         stored = read_model(schema)
+        if not shares_bins:  # A model that keeps its rows bins them anew, and needs only the types.
+            return cls(family, settings, Expectation.for_training(stored), numeric)
         shared = stored.estimator.schema_
         if family == "ande" and isinstance(stored.estimator, interplay.InterplayClassifier):
             # Its own bins are far too fine to count with.
@@ -94,7 +98,8 @@ class Request:
             if survey.is_whole:
                 check_varies(y.unique()[:2].to_pylist(), target)
             else:
-                note(f"Types and bins come from a uniform sample of {len(y):,} rows.")
+                settled = "Types" if self.settings.get("updatable") else "Types and bins"
+                note(f"{settled} come from a uniform sample of {len(y):,} rows.")
         estimator = self.estimator(y, target, survey.labeller.inputs, numeric)
         survey.fit(estimator)
         if not self.donor:  # Only now are the classes known that a sample missed.

@@ -36,7 +36,7 @@ Numeric = Annotated[
 Family = Annotated[
     Literal["auto", "ande", "spectral"],
     Option(
-        help="auto is the most accurate; ande only counts, so it can be updated and merged; "
+        help="auto is the most accurate; ande only counts, so it is quick to update and merge; "
         "spectral gives a short list of terms."
     ),
 ]
@@ -65,6 +65,9 @@ Seed = Annotated[int, Option(metavar="N", help="Seeds sampling and searching.")]
 KnownTarget = Annotated[
     str | None,
     Option("--target", "-t", metavar="COL", help="The column of labels, if not that of training."),
+]
+KnownGroup = Annotated[
+    str | None, Option(metavar="COL", help="The column of groups, if not that of training.")
 ]
 RevisedModel = Annotated[
     Path | None, Option("--output", "-o", metavar="MODEL", help="Save here, not in place.")

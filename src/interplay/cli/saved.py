@@ -5,7 +5,7 @@ from pathlib import Path
 
 from interplay.base.model import BareModel
 from interplay.base.predictor import Predictor
-from interplay.base.protocols import Predicts, Updatable
+from interplay.base.protocols import Predicts
 from interplay.runtime.errors import InputError, require
 from interplay.storage.model_file import Contents, StoredModel, read_contents, read_model
 
@@ -40,12 +40,12 @@ def open_model(path: Path) -> StoredModel:
     return model
 
 
-def open_counts(path: Path, command: str) -> StoredModel:
+def open_updatable(path: Path, command: str) -> StoredModel:
     """Load a model whose rows can be added and removed exactly."""
     model = open_model(path)
     require(
-        isinstance(model.estimator, Updatable),
+        hasattr(model.estimator, "merge"),  # isinstance may not see that a setting hides a method.
         f"{path} holds a {type(model.estimator).__name__}, for which {command} cannot be exact. "
-        "Fit it again, or fit with --model ande --set calibrate=true.",
+        "Fit it again, with --updatable or --model ande.",
     )
     return model

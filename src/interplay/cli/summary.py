@@ -34,6 +34,7 @@ def summarise(contents: Contents) -> Summary:
         "target": contents.recipe.target if contents.recipe else None,
         "classes": list(schema.classes) or None,
         "left_out": list(schema.left_out),
+        "kept_rows": contents.n_kept_rows,
         "columns": [{"name": c.name, "treatment": c.describe()} for c in schema.columns],
         "intercept": model.intercept.tolist() if model and len(predictor.parts) == 1 else None,
         "terms": [
@@ -61,6 +62,8 @@ def print_summary(summary: Summary, as_json: bool, most_lines: int | None) -> No
     outcome = "a number" if classes is None else f"{len(classes):,} classes: {listing(classes, 8)}"
     target = "" if summary["target"] is None else f"{summary['target']!r}, "
     say(f"{summary['call']} predicts {target}{outcome}")
+    if summary["kept_rows"]:
+        say(f"It holds {summary['kept_rows']:,} training rows; `interplay strip` saves it without.")
     if summary["left_out"]:
         say(f"Left out as identifiers: {listing(summary['left_out'], 8)}")
     columns = [[column["name"], column["treatment"]] for column in summary["columns"]]

@@ -12,8 +12,9 @@ def update(
     output: options.RevisedModel = None,
     target: options.KnownTarget = None,
     weight: options.Weight = None,
+    group: options.KnownGroup = None,
 ) -> None:
-    """Add the rows of a table to the counts of an ande model. Its bins stay."""
+    """Add the rows of a table to an ande model, or to one fitted with --updatable."""
     from interplay.cli.revision import revise
 
-    revise("update", model, data, reading, output, target, weight)
+    revise("update", model, data, reading, output, target=target, weight=weight, group=group)

@@ -15,10 +15,11 @@ from interplay.combined.estimator import DefaultModel
 from interplay.combined.growth import recounted
 from interplay.combined.learners.counting import thinned
 from interplay.combined.parts.counts import BlendedCounts
+from interplay.combined.updating.estimator import if_updatable
 from interplay.encoding.inference import Categorical
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
-from interplay.encoding.targets import class_codes
+from interplay.encoding.targets import as_classes, class_codes, read_target
 from interplay.losses import output_scores
 from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.blas import one_blas_thread
@@ -45,6 +46,10 @@ class InterplayClassifier(TableClassifier, DefaultModel):
     class_weight : "balanced", dict or None
         Predict as if each class were this many times as common; "balanced" makes them equal. The
         probabilities then no longer hold for rows like those of training.
+    updatable : bool
+        Keep the training rows, and so have `partial_fit`, `forget` and `merge`, each of which fits
+        again. It learns from at most a million distinct rows and 50 million cells. A file or a
+        pickle of the model then holds the rows; `without_rows()` gives a copy that has none.
     categorical : "auto", "all", list or dict
         Which numeric columns are categories; see `AnDEClassifier`.
     schema : Schema or None
@@ -84,6 +89,7 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         max_order: int | None = None,
         monotone: Monotone = None,
         class_weight: str | Mapping[Any, float] | None = None,
+        updatable: bool = False,
         categorical: Categorical = "auto",
         schema: Schema | None = None,
         time_limit: float | None = None,
@@ -94,6 +100,7 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         self.max_order = max_order
         self.monotone = monotone
         self.class_weight = class_weight
+        self.updatable = updatable
         self.categorical = categorical
         self.schema = schema
         self.time_limit = time_limit
@@ -115,7 +122,7 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         `groups` names each row's person or site, whose rows are then always held out together.
         """
         limits, seed = self._limits(), read_seed(self.random_state)
-        examples = self._read_training(X, y, sample_weight, groups)
+        examples = self._take_training(X, y, sample_weight, groups)
         labels = examples.labels()
         schema, rows = self._encode(examples)
         rows = replace(rows, classes=class_codes(labels, schema.classes))
@@ -128,6 +135,25 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         predictor = replace(predictor, intercept=predictor.intercept + shifts)
         self.predictor_ = self._with_profile(predictor, rows, examples)
         return self
+
+    @if_updatable
+    def partial_fit(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        classes: VectorLike = None,
+        sample_weight: VectorLike = None,
+        groups: VectorLike = None,
+    ) -> Self:
+        """Fit again with these rows added, exactly as if they had been there from the start.
+
+        `classes` is never required, and only limits the labels: the model's are those of its rows.
+        """
+        if classes is not None:
+            allowed, met = (as_classes(read_target(labels)).met() for labels in (classes, y))
+            strays = [repr(label) for label in met if label not in allowed]
+            require(not strays, f"y has {listing(strays)}, which classes does not list.")
+        return self._add(X, y, sample_weight, groups)
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Give each row's class probabilities."""

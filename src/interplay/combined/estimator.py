@@ -3,12 +3,12 @@
 from dataclasses import replace
 from typing import ClassVar
 
-from interplay.base.estimator import TableEstimator
 from interplay.base.predictor import Predictor
 from interplay.base.profile import Profile
 from interplay.combined.constraints import with_orders
 from interplay.combined.limits import Limits
 from interplay.combined.screening import screen
+from interplay.combined.updating.estimator import RowKeepingModel
 from interplay.encoding.cuts import Binning
 from interplay.encoding.dependence.units import find_units
 from interplay.encoding.leaks import warn_of_leaks
@@ -24,10 +24,10 @@ from interplay.spectral.terms import Term
 _BINNING = Binning("quantile", 254)  # With the missing code and one to spare, a code is a byte.
 
 
-class DefaultModel(TableEstimator):
-    """Base of the two default estimators, whose whole state is a `Predictor`."""
+class DefaultModel(RowKeepingModel):
+    """Base of the two default estimators, whose state is a `Predictor` and any kept rows."""
 
-    _stored: ClassVar[tuple[str, ...]] = ("predictor_",)
+    _stored: ClassVar[tuple[str, ...]] = ("predictor_", "kept_rows_")
     predictor_: Predictor
 
     @property

@@ -9,6 +9,7 @@ from interplay.base.estimator import TableRegressor, atomic, noted
 from interplay.combined.constraints import Constraints, Monotone
 from interplay.combined.ensemble import fit_numbers
 from interplay.combined.estimator import DefaultModel
+from interplay.combined.updating.estimator import if_updatable
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import warn_of_outlier
@@ -34,7 +35,9 @@ class InterplayRegressor(TableRegressor, DefaultModel):
     loss : {"squared", "poisson"}
         Both predict the mean. Under "poisson", for counts and amounts of at least zero, effects
         multiply and predictions are above zero.
-    max_order, monotone, categorical, schema, time_limit, max_memory, n_jobs, random_state
+    max_order, monotone, updatable
+        As for `InterplayClassifier`.
+    categorical, schema, time_limit, max_memory, n_jobs, random_state
         As for `InterplayClassifier`.
 
     Attributes
@@ -59,6 +62,7 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         loss: str = "squared",
         max_order: int | None = None,
         monotone: Monotone = None,
+        updatable: bool = False,
         categorical: Categorical = "auto",
         schema: Schema | None = None,
         time_limit: float | None = None,
@@ -69,6 +73,7 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         self.loss = loss
         self.max_order = max_order
         self.monotone = monotone
+        self.updatable = updatable
         self.categorical = categorical
         self.schema = schema
         self.time_limit = time_limit
@@ -90,7 +95,7 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         `groups` names each row's person or site, whose rows are then always held out together.
         """
         limits, seed = self._limits(), read_seed(self.random_state)
-        examples = self._read_training(X, y, sample_weight, groups)
+        examples = self._take_training(X, y, sample_weight, groups)
         target = self._checked(examples.numbers())
         schema, rows = self._encode(replace(examples, target=None))
         schema = replace(schema, classes=()) if schema.classes else schema
@@ -102,6 +107,17 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         self.predictor_ = self._with_profile(predictor, rows, examples)
         warn_of_outlier(target, examples.weights)
         return self
+
+    @if_updatable
+    def partial_fit(
+        self,
+        X: TableLike,
+        y: VectorLike,
+        sample_weight: VectorLike = None,
+        groups: VectorLike = None,
+    ) -> Self:
+        """Fit again with these rows added, exactly as if they had been there from the start."""
+        return self._add(X, y, sample_weight, groups)
 
     def predict(self, X: TableLike) -> Floats:
         """Give each row's expected number."""

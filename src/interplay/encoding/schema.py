@@ -122,8 +122,12 @@ class Schema(Record):
 
     def conform(self, frame: Frame, *, quiet: bool = False) -> Frame:
         """Check a table's columns, and read its text as that of training was."""
-        self._check_names(frame.names or frame.labels, frame.shape[1])
+        self.check_columns(frame)
         return conform(frame, self.columns, quiet=quiet)
+
+    def check_columns(self, frame: Frame) -> None:
+        """Refuse a table whose columns are not these, in this order."""
+        self._check_names(frame.names or frame.labels, frame.shape[1])
 
     def numbers(self, frame: Frame, index: int) -> Floats:
         """Give a column of numbers or numeric categories as floats, with NaN for missing."""

@@ -172,9 +172,17 @@ def read_weights(sample_weight: VectorLike, n_rows: int) -> Floats | None:
 
 
 def read_groups(groups: VectorLike, n_rows: int) -> Integers | None:
+    """Read and number the groups, if there are any."""
+    return None if groups is None else number_groups(read_group_labels(groups, n_rows))
+
+
+def number_groups(labels: RawColumn) -> Integers:
     """Number the groups in the order of their labels."""
-    if groups is None:
-        return None
+    return np.unique(sortable(labels), return_inverse=True)[1]
+
+
+def read_group_labels(groups: VectorLike, n_rows: int) -> RawColumn:
+    """Read a label for each row's group."""
     if isinstance(groups, list | tuple):
         groups = np.array(groups, dtype=object)
     is_vector = isinstance(groups, pa.Array | pa.ChunkedArray) or np.ndim(groups) == 1
@@ -182,13 +190,13 @@ def read_groups(groups: VectorLike, n_rows: int) -> Integers | None:
         is_vector and len(groups) == n_rows,
         f"groups needs one value for each row, such as X['customer']; X has {n_rows} rows.",
     )
-    labels = sortable(read_vector(groups))
-    n_missing = np.isnan(labels).sum()
+    labels = read_vector(groups)
+    n_missing = np.isnan(sortable(labels)).sum()
     require(
         not n_missing,
         f"The group is missing in {n_missing:,} of {n_rows:,} rows. Fill or drop those.",
     )
-    return np.unique(labels, return_inverse=True)[1]
+    return labels
 
 
 def _warn_of_scale(weights: Floats) -> None:

@@ -4,10 +4,11 @@ import copy
 from collections.abc import Callable, Iterable
 from typing import Any, TypeAlias
 
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier
 
 from interplay.base.model import check_model
 from interplay.base.protocols import Recountable
+from interplay.combined.updating.estimator import RowGatherer, keeps_rows
 from interplay.runtime.errors import warn
 from interplay.runtime.seeds import read_seed
 from interplay.tables.labelled import LabelledRows
@@ -21,6 +22,9 @@ def fit_by_counting(estimator: Any, sample: LabelledRows, n_rows: int, count_all
 
     The estimator changes only once all the work has succeeded.
     """
+    if keeps_rows(estimator):
+        estimator.fit(count_all(RowGatherer(has_classes=is_classifier(estimator))).rows_, None)
+        return
     # Every worker must draw the same parent sets, so even random_state=None becomes one seed.
     fitted = with_settings(clone(estimator), random_state=seed_of(estimator))
     sample.fit(fitted)
@@ -46,7 +50,8 @@ def count(counter: Any, batches: Iterable[LabelledRows]) -> Any | None:
     for rows in batches:
         if rows.count_for_something:
             counted = clone(counter) if counted is None else counted
-            counted.partial_fit(rows.X, rows.y, sample_weight=rows.weights)
+            grouping = {"groups": rows.split_by} if isinstance(counter, RowGatherer) else {}
+            counted.partial_fit(rows.X, rows.y, sample_weight=rows.weights, **grouping)
     return counted
 
 

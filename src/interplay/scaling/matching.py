@@ -1,8 +1,9 @@
 """Read a new file as a fitted model expects it: by the model's names, types and categories."""
 
 import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Self
 
 import pyarrow as pa
 
@@ -10,9 +11,10 @@ from interplay.encoding.columns import CategoricalColumn, kind_of_values
 from interplay.encoding.raw import Value
 from interplay.encoding.schema import Schema
 from interplay.runtime.errors import require
+from interplay.storage.model_file import StoredModel
 from interplay.tables.batch import Batch
 from interplay.tables.labelled import Labeller, Recipe
-from interplay.tables.options import ReadOptions
+from interplay.tables.options import Kind, ReadOptions
 from interplay.tables.parsing.column_type import ColumnType
 from interplay.tables.parsing.conversion import Converter
 from interplay.tables.parsing.markers import CATEGORY_MARKERS
@@ -21,10 +23,20 @@ from interplay.tables.reader import TableReader
 
 @dataclass(frozen=True)
 class Expectation:
-    """A model's schema and, if the model was fitted at the command line, its recipe."""
+    """A model's schema and, if the model was fitted at the command line, its recipe.
+
+    `kinds` overrule both, and leave a column's kind open where they have None.
+    """
 
     schema: Schema
     recipe: Recipe | None = None
+    kinds: Mapping[str, Kind | None] = field(default_factory=dict)
+
+    @classmethod
+    def for_training(cls, stored: StoredModel) -> Self:
+        """Expect further training rows, which must be of the kinds of any that the model keeps."""
+        kept = getattr(stored.estimator, "kept_rows_", None)
+        return cls(stored.estimator.schema_, stored.recipe, kept.cases.kinds if kept else {})
 
     @property
     def labels(self) -> tuple[Value, ...]:
@@ -70,6 +82,7 @@ class Expectation:
             types[target] = ColumnType(kind_of_values(classes) if classes else "number")
         if self.recipe is not None:
             types |= {name: each for name, each in self.recipe.types if name in types}
+        types |= {name: replace(types[name], kind=kind) for name, kind in self.kinds.items()}
         known = {name: [str(value) for value in each] for name, each in values.items()}
         known = {name: each for name, each in known.items() if types[name].kind == "category"}
         missing = self._missing(options, known)

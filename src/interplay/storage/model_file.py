@@ -5,7 +5,7 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Iterator, KeysView
+from collections.abc import Iterator, KeysView, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cache, partial
@@ -19,7 +19,7 @@ from interplay import __version__
 from interplay.runtime.arrays import Array
 from interplay.runtime.atomic import replacing
 from interplay.runtime.budgets import format_size
-from interplay.runtime.errors import InputError, require
+from interplay.runtime.errors import InputError, require, warn
 from interplay.runtime.seeds import read_seed
 from interplay.storage.codec import Decoder, Encoder
 from interplay.storage.registry import CLASSES, name_of, tag_of
@@ -89,14 +89,21 @@ class Contents:
         """The name of the estimator's class."""
         return name_of(self.tag)
 
+    @property
+    def n_kept_rows(self) -> int:
+        """The number of distinct training rows in the file; only an updatable model has any."""
+        rows = self.state.get("kept_rows_")
+        return len(rows) if isinstance(rows, Sized) else 0
+
 
 class _UnreadableError(InputError):
     """A refusal that is not about damage."""
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted estimator to a file, which holds no code and no training rows.
+    """Write a fitted estimator to a file, which holds no code.
 
+    It holds no training rows either, unless the model has `updatable=True`; a warning then says so.
     A failure or interruption leaves any earlier file at `path` as it was.
     """
     write_model(StoredModel(model), Path(path))
@@ -131,6 +138,11 @@ def write_model(model: StoredModel, path: Path) -> None:
         for number, array in enumerate(encoder.arrays):
             with archive.open(_array_name(number), "w", force_zip64=True) as member:
                 npy.write_array(member, array, version=(1, 0), allow_pickle=False)
+    if contents.n_kept_rows:
+        warn(
+            f"{path} holds {contents.n_kept_rows:,} training rows, so guard it as you do the data. "
+            "For a copy without them, use `interplay strip` or save model.without_rows()."
+        )
 
 
 def read_model(path: Path) -> StoredModel:

@@ -1,6 +1,6 @@
 """Rows to learn from: inputs, a target and weights, and the record of how they were read."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
@@ -32,8 +32,12 @@ class LabelledRows:
 
     def fit(self, estimator: Any) -> None:
         """Fit an estimator to these rows, with `split_by` as their groups."""
+        self.pass_to(estimator.fit)
+
+    def pass_to(self, method: Callable[..., object]) -> None:
+        """Call a method that takes rows as `fit` does."""
         grouping = {} if self.split_by is None else {"groups": self.split_by}
-        estimator.fit(self.X, self.y, sample_weight=self.weights, **grouping)
+        method(self.X, self.y, sample_weight=self.weights, **grouping)
 
     @property
     def count_for_something(self) -> bool:
@@ -53,6 +57,7 @@ class Recipe:
     positions: tuple[str, ...] | None
     # How the file wrote a Boolean target's false and true, so that predictions can match.
     spellings: tuple[str, ...] = ()
+    group: str | None = None
 
     def check(self) -> None:
         """Refuse a recipe that no fit could have produced."""
@@ -137,7 +142,13 @@ class Labeller:
         types = tuple((name, self.converter.types[name]) for name in [*self.inputs, self.target])
         positions = None if reader.has_header else tuple(reader.names)
         return Recipe(
-            self.target, self.weight, types, self.converter.missing, positions, self.spellings
+            target=self.target,
+            weight=self.weight,
+            types=types,
+            missing=self.converter.missing,
+            positions=positions,
+            spellings=self.spellings,
+            group=self.group,
         )
 
     def report_unlabelled(self, rows: int, labelled: int, file: str) -> None:

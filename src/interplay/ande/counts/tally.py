@@ -35,7 +35,7 @@ class Tally:
         return self.counts.layout.structure
 
     def shares(self) -> Floats:
-        """Give each code's fraction of the rows, as `Schema.shares` does; with no row, all missing."""
+        """Give each code's fraction of the rows, like `Schema.shares`; of no rows, all missing."""
         counts, first_code = self.counts, self.schema.encoder.first_code
         shifts = np.repeat(first_code[:-1] - counts.first_value[:-1], counts.layout.sizes)
         found = np.zeros(first_code[-1])
