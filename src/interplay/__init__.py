@@ -24,6 +24,7 @@ _HOMES = {
     "SpectralRegressor": "spectral.estimators",
     "TANClassifier": "ande.tan",
     "explain": "explanation.contributions",
+    "export": "exporting.files",
     "find_coefficients": "spectral.search.coefficients",
     "find_interactions": "interactions.finder",
     "inverse_walsh_transform": "spectral.walsh",
@@ -42,6 +43,7 @@ if TYPE_CHECKING:
     from interplay.combined.regressor import InterplayRegressor as InterplayRegressor
     from interplay.encoding.schema import Schema as Schema
     from interplay.explanation.contributions import explain as explain
+    from interplay.exporting.files import export as export
     from interplay.feating.classifier import FeatingClassifier as FeatingClassifier
     from interplay.interactions.finder import find_interactions as find_interactions
     from interplay.runtime.errors import InputError as InputError

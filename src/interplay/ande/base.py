@@ -12,6 +12,7 @@ from interplay.ande.counts.structure import Structure
 from interplay.ande.counts.tally import Tally, demand_of
 from interplay.ande.parts import CountsPart
 from interplay.ande.scoring.estimates import Smoothing
+from interplay.ande.scoring.scorer import probabilities
 from interplay.base.estimator import TableClassifier, atomic, noted
 from interplay.base.predictor import Predictor
 from interplay.base.profile import Profile
@@ -20,7 +21,7 @@ from interplay.encoding.leaks import warn_of_leaks
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema, read_binning
 from interplay.encoding.targets import Examples, as_classes, class_codes, merge_classes, read_target
-from interplay.runtime.arrays import TableLike, VectorLike
+from interplay.runtime.arrays import Floats, TableLike, VectorLike
 from interplay.runtime.budgets import parse_size
 from interplay.runtime.errors import InputError, check_choice, check_number, listing, require, warn
 
@@ -226,6 +227,11 @@ class CountingClassifier(TableClassifier):
     def _read_rows(self, X: TableLike) -> Rows:
         frame = self._read_frame(X)
         return self.predictor_.read(frame, self._threads)
+
+    def _predict_rows(self, rows: Rows) -> Floats:
+        """Do as the predictor, but in place: its copies would take as long as naive Bayes does."""
+        scores = self.predictor_.parts["counts"].scores(rows, self.schema_, self._threads)
+        return probabilities(scores, self._threads)
 
     def _read_counted(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Rows:
         """Read rows that should have been in training, so can hold no unknown category."""

@@ -154,9 +154,9 @@ class AnDEClassifier(CountingClassifier):
         With a `time_limit` in seconds, give the last stage of `staged_predict_proba` reached in
         that time, which is at least naive Bayes.
         """
-        deadline, rows = Deadline.after(time_limit), self._read_rows(X)
         if time_limit is None:
-            return self._probabilities(rows)
+            return self._predict(X)
+        deadline, rows = Deadline.after(time_limit), self._read_rows(X)
         stages = self._averaged.staged_scores(rows, self._threads, deadline)
         return probabilities(deque(stages, maxlen=1)[0])
 
@@ -182,9 +182,9 @@ class AnDEClassifier(CountingClassifier):
         removed = None if counted.weights is None else once.removed
         self._tally.minus_rows(replace(counted, weights=removed), self._budget, self._threads)
         if len(counted) == frame.shape[0]:
-            return self._probabilities(once)
+            return self._predict_rows(once)
         answers = self.predict_proba(frame)  # A row of weight zero was never in the counts.
-        answers[np.flatnonzero(sample_weight)] = self._probabilities(once)
+        answers[np.flatnonzero(sample_weight)] = self._predict_rows(once)
         return answers
 
     def make_counter(self) -> Self:
@@ -271,7 +271,3 @@ class AnDEClassifier(CountingClassifier):
         part = self.predictor_.parts["counts"]
         assert isinstance(part, Averaged)
         return part
-
-    def _probabilities(self, rows: Rows) -> Floats:
-        scores = self._averaged.scores(rows, self.schema_, self._threads)
-        return probabilities(scores, self._threads)

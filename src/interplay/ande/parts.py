@@ -11,6 +11,7 @@ from interplay.ande.counts.moments import read_numbers
 from interplay.ande.counts.tally import Tally
 from interplay.ande.extensions.information import SetInformation, conditional_information, rank_sets
 from interplay.ande.extensions.selection import Selection
+from interplay.ande.formulas import CountsFormula
 from interplay.ande.scoring.calibration import Calibration
 from interplay.ande.scoring.estimates import Estimates, Smoothing
 from interplay.ande.scoring.gaussian import GaussianChildren
@@ -19,6 +20,8 @@ from interplay.ande.scoring.subsumption import Subsumptions
 from interplay.encoding.frame import Frame
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import Cells
+from interplay.formulas.vectors import Vector
 from interplay.runtime.arrays import Floats, Integers
 from interplay.runtime.budgets import Deadline
 from interplay.runtime.errors import check_choice, check_integer, check_number, require
@@ -55,6 +58,10 @@ class CountsPart(Record):
     def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
         """Give the (rows, classes) scores."""
         return self.scorer.log_scores(rows, threads)
+
+    def formula(self, cells: Cells) -> Vector:
+        """Give one row's scores as a formula."""
+        return CountsFormula(self.scorer, cells.by_code, cells).log_scores()
 
     def check_against(self, schema: Schema) -> None:
         """Refuse counts that were made under another schema."""
@@ -122,6 +129,12 @@ class Averaged(CountsPart):
             return stages
         return self.calibration.staged_scores(self.scorer, rows, stages, threads)
 
+    def formula(self, cells: Cells) -> Vector:
+        """Give one row's scores as a formula."""
+        if self.calibration is None:
+            return super().formula(cells)
+        return CountsFormula(self.scorer, cells.by_code, cells).calibrated(self.calibration)
+
     def check(self) -> None:
         """Refuse settings, a selection or weights that no fit could have produced."""
         check_integer("n", self.n, 0)
@@ -188,6 +201,10 @@ class TreeAugmented(CountsPart):
 
         blocks = spans(len(rows), 2**19 // (len(parents) * estimates.lanes) + 1)
         return np.concatenate(run_tasks(score, blocks, threads))
+
+    def formula(self, cells: Cells) -> Vector:
+        """Give one row's scores as a formula."""
+        return CountsFormula(self.scorer, cells.by_code, cells).tree_scores(self.parents)
 
     def check(self) -> None:
         """Refuse counts that lack some pair, or have Gaussian sums."""

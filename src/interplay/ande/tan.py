@@ -9,7 +9,6 @@ from interplay.ande.base import CountingClassifier
 from interplay.ande.counts.layout import Demand
 from interplay.ande.counts.structure import Structure
 from interplay.ande.parts import TreeAugmented
-from interplay.ande.scoring.scorer import probabilities
 from interplay.encoding.inference import Categorical
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
@@ -70,8 +69,7 @@ class TANClassifier(CountingClassifier):
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Give each row's class probabilities."""
-        rows = self._read_rows(X)
-        return probabilities(self._tree().scores(rows, self.schema_, self._threads))
+        return self._predict(X)
 
     def _check_settings(self) -> None:
         super()._check_settings()

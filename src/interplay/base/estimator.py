@@ -11,9 +11,11 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.validation import validate_data
 
 from interplay.base.model import TableModel
+from interplay.base.predictor import Predictor
 from interplay.encoding.cuts import Binning
-from interplay.encoding.frame import Frame, read_frame
+from interplay.encoding.frame import Frame
 from interplay.encoding.inference import typed_frame
+from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import (
     Examples,
@@ -120,7 +122,7 @@ class TableEstimator(TableModel, BaseEstimator):
     def _read_untyped(self, X: TableLike) -> Frame:
         """Wrap rows for a fitted model, refusing columns unlike those of training."""
         self._check_fitted()
-        frame = read_frame(X, self._threads)
+        frame = self.schema_.read_frame(X, self._threads)
         names, known = frame.names or frame.labels, self.schema_.given_names
         has_no_text = not (frame.names or self.schema_.named)
         is_alike = (has_no_text or names == known) and frame.shape[1] == self.n_features_in_
@@ -130,6 +132,18 @@ class TableEstimator(TableModel, BaseEstimator):
             except ValueError as error:
                 raise InputError(str(error)) from None
         return frame
+
+    def _predict(self, X: TableLike) -> Floats:
+        """Give the (rows, classes) probabilities or (rows, 1) numbers of a model's predictor."""
+        self._check_fitted()
+        predictor: Predictor = self.predictor_
+        if (answers := predictor.predict_records(X)) is not None:
+            return answers
+        return self._predict_rows(predictor.read(self._read_frame(X), self._threads))
+
+    def _predict_rows(self, rows: Rows) -> Floats:
+        predictor: Predictor = self.predictor_
+        return predictor.predict(rows, self._threads)
 
     def _read_examples(self, X: TableLike, y: VectorLike, sample_weight: VectorLike) -> Examples:
         """Read further training rows for a fitted model."""

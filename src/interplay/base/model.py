@@ -7,7 +7,7 @@ import numpy as np
 from interplay.base.predictor import Predictor
 from interplay.base.profile import Monitor
 from interplay.base.protocols import HasPredictor, Predicts
-from interplay.encoding.frame import Frame, read_frame
+from interplay.encoding.frame import Frame
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, TableLike
 from interplay.runtime.errors import InputError
@@ -35,7 +35,7 @@ class TableModel:
 
     def _read_frame(self, X: TableLike) -> Frame:
         """Read rows for a fitted model."""
-        return self.schema_.conform(read_frame(X, self._threads))
+        return self.schema_.conform(self.schema_.read_frame(X, self._threads))
 
 
 @dataclass(eq=False)

@@ -4,6 +4,8 @@ from typing import Protocol, runtime_checkable
 
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import Cells
+from interplay.formulas.vectors import Vector
 from interplay.runtime.arrays import Floats
 
 
@@ -17,6 +19,9 @@ class Part(Protocol):
 
     def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
         """Give (rows, classes) scores, or (rows, 1): a number, or the second class's log-odds."""
+
+    def formula(self, cells: Cells) -> Vector:
+        """Give the same scores for one row, as a formula that can be exported."""
 
     def check_against(self, schema: Schema) -> None:
         """Refuse a loaded part that the kernels could not trust under this schema."""

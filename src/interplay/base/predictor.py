@@ -12,10 +12,14 @@ from scipy.special import log_softmax, logsumexp
 from interplay.base.intervals import Intervals
 from interplay.base.part import Part
 from interplay.base.profile import Monitor, Profile
+from interplay.base.program import Program
+from interplay.base.records import MOST_NUMBERS, MOST_RECORDS, RecordScorer
 from interplay.base.stand_ins import StandIns
 from interplay.encoding.frame import Frame
+from interplay.encoding.records import as_records
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import TooLargeError
 from interplay.losses import Link
 from interplay.runtime.arrays import Floats, Integers
 from interplay.runtime.errors import InputError, require
@@ -115,6 +119,20 @@ class Predictor(Record):
     def predict(self, rows: Rows, threads: int = 1) -> Floats:
         """Give the (rows, classes) probabilities, or the (rows, 1) numbers."""
         return inverse_link(self.link, self.scores(rows, threads))
+
+    def predict_records(self, X: object) -> Floats | None:
+        """Do as `predict` for a dict or a few, unless they need the care that a table gets."""
+        records = as_records(X)
+        if records is None or len(records) > MOST_RECORDS or self._record_scorer is None:
+            return None
+        return self._record_scorer.predict(records)
+
+    @cached_property
+    def _record_scorer(self) -> RecordScorer | None:
+        try:
+            return RecordScorer(Program.of(self, MOST_NUMBERS))
+        except TooLargeError:
+            return None
 
     def predict_interval(self, rows: Rows, coverage: float, threads: int = 1) -> Floats:
         """Give (rows, 2) bounds. Those of a row with gaps allow for every way to fill them."""

@@ -32,6 +32,8 @@ COMMANDS: list[str] = [
     "forget",
     "merge",
     "strip",
+    "export",
+    "compile",
 ]
 
 _USER_MISTAKE = 2
@@ -48,10 +50,11 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
         warnings.simplefilter("default", InterplayWarning)
         note_once = cache(note)  # Each fold of an evaluation may say the same.
         warnings.showwarning = lambda message, *_, **__: note_once(f"note: {message}")
-        sys.exit(_run(sys.argv[1:] if arguments is None else arguments))
+        sys.exit(run_command(sys.argv[1:] if arguments is None else arguments))
 
 
-def _run(arguments: Sequence[str]) -> int:
+def run_command(arguments: Sequence[str]) -> int:
+    """Run a command, and give its status."""
     command = typer.main.get_command(_build_app())
     try:
         with command.make_context("interplay", list(arguments) or ["--help"]) as context:

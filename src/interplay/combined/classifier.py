@@ -157,8 +157,7 @@ class InterplayClassifier(TableClassifier, DefaultModel):
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Give each row's class probabilities."""
-        rows = self._read_rows(X)
-        return self.predictor_.predict(rows, self._threads)
+        return self._predict(X)
 
     def decision_function(self, X: TableLike) -> Floats:
         """Give the log-odds of the second of two classes, or else a score for each class."""

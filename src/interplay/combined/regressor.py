@@ -121,8 +121,7 @@ class InterplayRegressor(TableRegressor, DefaultModel):
 
     def predict(self, X: TableLike) -> Floats:
         """Give each row's expected number."""
-        rows = self._read_rows(X)
-        return self.predictor_.predict(rows, self._threads)[:, 0]
+        return self._predict(X)[:, 0]
 
     def predict_interval(self, X: TableLike, coverage: float = 0.9) -> Floats:
         """Give (rows, 2) bounds between which this share of new rows' numbers should fall.

@@ -17,6 +17,7 @@ from interplay.encoding.raw import (
     from_objects,
     plain_number,
 )
+from interplay.encoding.records import as_records, record_column, record_keys
 from interplay.runtime.arrays import Array, TableLike
 from interplay.runtime.errors import InputError, listing, require
 from interplay.runtime.threads import run_tasks
@@ -104,9 +105,13 @@ Frame: TypeAlias = ColumnFrame | MatrixFrame | SparseFrame
 
 
 def read_frame(X: TableLike, threads: int = 1) -> Frame:
-    """Wrap an array, a data frame or a sparse matrix, refusing what is not a table with cells."""
+    """Wrap an array, a frame, a sparse matrix or dicts, refusing what is not a table with cells."""
     if isinstance(X, Frame):
         return X
+    if (records := as_records(X)) is not None:
+        keys = record_keys(records)
+        _check_shape(shape := (len(records), len(keys)))
+        return ColumnFrame([record_column(records, key) for key in keys], shape, _names(keys))
     if sparse.issparse(X):
         return _from_sparse(X)
     if isinstance(X, pa.Table | pa.RecordBatch):
@@ -121,7 +126,7 @@ def read_frame(X: TableLike, threads: int = 1) -> Frame:
 
 def count_rows(X: TableLike) -> int:
     """Give the number of rows of any table."""
-    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+    return int(X.shape[0]) if hasattr(X, "shape") else len(as_records(X) or X)
 
 
 def take_rows(X: TableLike, rows: Array) -> TableLike:

@@ -22,6 +22,7 @@ from interplay.encoding.frame import (
 )
 from interplay.encoding.inference import Categorical, extend_columns, infer_columns
 from interplay.encoding.raw import Labels, Value
+from interplay.encoding.records import as_records, check_keys, matching_keys, record_column
 from interplay.encoding.targets import Examples, class_codes, merge_classes
 from interplay.encoding.text import as_numbers
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike, VectorLike
@@ -117,8 +118,20 @@ class Schema(Record):
 
     def encode(self, X: TableLike, threads: int = 1, *, quiet: bool = False) -> Codes:
         """Turn cells into codes; unknown categories become missing, with a warning."""
-        frame = self.conform(read_frame(X, threads), quiet=quiet)
+        frame = self.conform(self.read_frame(X, threads), quiet=quiet)
         return self.encoder.encode(frame, threads, quiet=quiet)
+
+    def read_frame(self, X: TableLike, threads: int = 1) -> Frame:
+        """Wrap a table. Of dicts, take these columns by name, in whatever order they come."""
+        if (records := as_records(X)) is None:
+            return read_frame(X, threads)
+        labels = self.given_names or tuple(map(str, range(len(self.columns))))
+        keys, unused = matching_keys(records, self.names, labels), set(self.left_out)
+        check_keys(
+            records, [key for key, name in zip(keys, self.names, strict=True) if name not in unused]
+        )
+        columns, shape = [record_column(records, key) for key in keys], (len(records), len(keys))
+        return ColumnFrame(columns, shape, self.names if self.named else None, self.labels)
 
     def conform(self, frame: Frame, *, quiet: bool = False) -> Frame:
         """Check a table's columns, and read its text as that of training was."""

@@ -7,26 +7,45 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from numba.core.caching import FunctionCache, IndexDataCacheFile
+from numba.core import caching, config
 from numba.core.dispatcher import Dispatcher
 from numba.core.runtime import rtsys
 
 from interplay import __version__
 
 
-class KernelCache(FunctionCache):
+class _ReadOnlyLocator(caching.InTreeCacheLocator):
+    """The last resort, where no folder can be written to."""
+
+    def ensure_cache_path(self) -> None:
+        pass
+
+
+class _Implementation(caching.CompileResultCacheImpl):
+    _locator_classes = (*caching.CompileResultCacheImpl._locator_classes, _ReadOnlyLocator)
+
+
+class KernelCache(caching.FunctionCache):
     """The compiled forms of one kernel. Numba alone watches only the kernel's own file."""
+
+    _impl_class = _Implementation
 
     def __init__(self, function: Any) -> None:
         super().__init__(function)
+        own, name = function.__code__.co_filename, self._impl.filename_base
         sources = sorted({*_shared_files(), *_callee_files(function.__globals__)})
         stamp = self._impl.locator.get_source_stamp(), __version__, *map(_digest, sources)
-        self._cache_file = _CheckedFiles(self.cache_path, self._impl.filename_base, stamp)
+        self._cache_file = _CheckedFiles(self.cache_path, name, stamp)
+        # Numba passes over a folder that is read-only, though `interplay compile` has filled it.
+        usual = caching.UserProvidedCacheLocator if config.CACHE_DIR else caching.InTreeCacheLocator
+        self._filled = _CheckedFiles(usual(function, own).get_cache_path(), name, stamp)
 
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         """Load a kernel without readying the compiler, which takes a third of a second."""
         rtsys.initialize(target_context)
-        return self._load_overload(sig, target_context)
+        key = self._index_key(sig, target_context.codegen())
+        data = self._cache_file.load(key) or self._filled.load(key)
+        return data and self._impl.rebuild(target_context, data)
 
     def save_overload(self, sig: Any, data: Any) -> None:
         """Keep a kernel for later runs if the disk allows; this run has it either way."""
@@ -34,7 +53,12 @@ class KernelCache(FunctionCache):
             super().save_overload(sig, data)
 
 
-class _CheckedFiles(IndexDataCacheFile):
+def can_save() -> bool:
+    """Tell whether there is a folder in which to keep kernels."""
+    return not isinstance(_Implementation(can_save).locator, _ReadOnlyLocator)
+
+
+class _CheckedFiles(caching.IndexDataCacheFile):
     """Stores machine code with what it was compiled from, and a checksum.
 
     Numba writes the index first. After a failed write, or a race between two processes, the index

@@ -359,8 +359,7 @@ class SpectralClassifier(TableClassifier, _SpectralModel):
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Give each class's probability, in the order of `classes_`."""
-        rows = self._read_rows(X)
-        return self.predictor_.predict(rows, self._threads)
+        return self._predict(X)
 
     def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
         """Give the probabilities as each term joins."""
@@ -413,8 +412,7 @@ class SpectralRegressor(TableRegressor, _SpectralModel):
 
     def predict(self, X: TableLike) -> Floats:
         """Give the predicted numbers."""
-        rows = self._read_rows(X)
-        return self.predictor_.predict(rows, self._threads)[:, 0]
+        return self._predict(X)[:, 0]
 
     def staged_predict(self, X: TableLike) -> Iterator[Floats]:
         """Give the predictions as each term joins."""

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import chain
 from typing import ClassVar, Self
 
 import numpy as np
@@ -11,6 +12,9 @@ from interplay.encoding.conditions import Conditions
 from interplay.encoding.recoding import Recoding
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import Cells
+from interplay.formulas.functions import table_sum
+from interplay.formulas.vectors import Vector, constant
 from interplay.losses import n_outputs
 from interplay.runtime.arrays import Booleans, Floats
 from interplay.runtime.errors import require
@@ -150,6 +154,20 @@ class Terms:
             scores = scores + np.outer(holds - stand_in, weights)
             yield self.scale * scores
 
+    def formula(self, cells: Cells) -> Vector:
+        """Give one row's scores as a formula, in which a term goes by how many conditions hold."""
+        intercept, terms = constant(self.scale * self.model.intercept), self.model.terms
+        if not len(self.flags):
+            always = [_holds_by_count(term)[0] for term in terms]
+            return intercept + constant(self.scale * self.model.weights[always].sum(axis=0))
+        literals = [list(self.literals(term)) for term in terms]
+        conditions = cells.recoded(Recoding.of(chain.from_iterable(literals)))
+        orders = np.array([term.order for term in terms])
+        is_own = np.arange(orders.max()) < orders[:, None]
+        places = (np.cumsum(is_own).reshape(is_own.shape) - 1).clip(0)
+        tables = [self.scale * np.outer(_holds_by_count(term), term.weights) for term in terms]
+        return intercept + table_sum(tables, conditions, places, is_own)
+
     def check_against(self, schema: Schema) -> None:
         """Refuse terms that do not fit the columns and classes."""
         self.flags.check_against(schema)
@@ -163,3 +181,9 @@ class Terms:
             and all(0 <= j < len(schema.columns) for t in self.model.terms for j in t.columns),
             "A term uses an input that the model does not have.",
         )
+
+
+def _holds_by_count(term: Term) -> Booleans:
+    """Say whether a term holds when 0, 1, 2, ... of its conditions do."""
+    met = np.arange(term.order)[:, None] < np.arange(term.order + 1)
+    return combine(term.basis, met, np.ones(term.order + 1, bool))

@@ -8,7 +8,7 @@ import numpy as np
 from interplay.ande.counts.layout import Layout
 from interplay.ande.counts.structure import Structure
 from interplay.encoding.codes import DenseCodes
-from interplay.encoding.columns import NumericColumn
+from interplay.encoding.columns import Column, NumericColumn
 from interplay.encoding.frame import Frame
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
@@ -17,6 +17,8 @@ from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import require
 from interplay.runtime.jit import kernel
 from interplay.runtime.threads import run_tasks
+
+LARGEST_NUMBER = 1e100  # A larger one counts as missing, since its square must add up.
 
 
 def read_numbers(frame: Frame, schema: Schema) -> Floats:
@@ -29,13 +31,15 @@ def read_numbers(frame: Frame, schema: Schema) -> Floats:
     for position, (index, column) in enumerate(numeric):
         values = as_numbers(frame.column(index), column.name, column.unit).values
         exact = values.astype(object) if values.dtype.kind != "f" else values
-        numbers[:, position] = exact - _origin(column)
-    numbers[~(np.abs(numbers) < 1e100)] = np.nan
+        numbers[:, position] = exact - origin_of(column)
+    numbers[~(np.abs(numbers) < LARGEST_NUMBER)] = np.nan
     return numbers
 
 
-def _origin(column: NumericColumn) -> float:
-    return column.edges[len(column.edges) // 2] if column.edges else 0
+def origin_of(column: Column) -> float:
+    """Give the number from which a binned column's cells are measured."""
+    edges = column.edges if isinstance(column, NumericColumn) else ()
+    return edges[len(edges) // 2] if edges else 0
 
 
 def moment_bytes(structure: Structure, sizes: Integers, n_classes: int, n_numeric: int) -> int:
@@ -91,7 +95,7 @@ class Moments:
         numbers = rng.normal(mean, np.sqrt((square - mean**2).clip(0)), (codes.shape[1], len(mean)))
         numeric = [(j, c) for j, c in enumerate(schema.columns) if isinstance(c, NumericColumn)]
         for (index, column), drawn in zip(numeric, numbers.T, strict=True):
-            edges = [edge - _origin(column) for edge in column.edges]
+            edges = [edge - origin_of(column) for edge in column.edges]
             drawn[codes[index] == column.n_values] = np.nan
             codes[index] = np.where(np.isnan(drawn), column.n_values, np.searchsorted(edges, drawn))
         return Rows(DenseCodes(codes), numbers=numbers)

@@ -15,6 +15,8 @@ from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.intrinsics.vectors import vector_log
 from interplay.runtime.jit import kernel
 
+MOST_DISTANCE = 1e12  # From a mean, squared and in variances.
+
 
 class GaussianChildren:
     """Log densities of the numeric columns.
@@ -30,6 +32,31 @@ class GaussianChildren:
         self._sums, self._layout, self._in_use = moments.sums, estimates.layout, in_use[columns]
         self._firsts = first_contexts(estimates.layout)
         self._m, self._skip_codes = float(estimates.smoothing.m), estimates.skip_codes[columns]
+        weight, _, squares = self._sums[0].sum(axis=1)
+        self._rounding = 1e-12 * squares / weight.clip(1)
+
+    @property
+    def are_scored(self) -> Booleans:
+        """Flag the columns that are in use and vary."""
+        _, mean, square = self._pooled[:, 0]
+        return np.asarray(self._in_use & (square - mean**2 > self._rounding))
+
+    def parameters(self, parent_set: int, rows: Rows) -> tuple[Floats, Floats]:
+        """Give the (rows, classes, columns) means and variances in some rows' contexts."""
+        prior, m = self._pooled, self._m
+        if parent_set > 0:
+            prior = (self._sums[0] + m * prior) / (self._sums[0, :1] + m)
+        contexts = self._firsts[parent_set] + row_contexts(rows, self._layout, parent_set)
+        _, total, squares = (self._sums[contexts] + m * prior).swapaxes(0, 1)
+        weight = self._sums[contexts, 0].clip(0) + m
+        means, least = total / weight, m / weight * (prior[2] - prior[1] ** 2)
+        return means, np.maximum(squares / weight - means**2, least)
+
+    @property
+    def _pooled(self) -> Floats:
+        """The (3, 1, columns) sums over all the rows, for a weight of one."""
+        sums = self._sums[0].sum(axis=1, keepdims=True)
+        return np.asarray(np.divide(sums, sums[:1], out=np.zeros_like(sums), where=sums[:1] > 1e-9))
 
     def for_rows(self, rows: Rows) -> Callable[[int], Floats]:
         """Give a function from a parent set to the (rows, classes, columns) log densities."""
@@ -46,8 +73,7 @@ class GaussianChildren:
         has_rows = pooled[:, :1] > 1e-9
         pooled = np.divide(pooled, pooled[:, :1], out=np.zeros_like(pooled), where=has_rows)
         spread = pooled[:, 2, 0] - pooled[:, 1, 0] ** 2
-        rounding = 1e-12 * self._sums[0, 2].sum(axis=0) / self._sums[0, 0].sum(axis=0).clip(1)
-        is_known &= spread > rounding
+        is_known &= spread > self._rounding
         class_priors = (by_class + self._m * pooled) / (by_class[:, :1] + self._m)
         priors = np.ascontiguousarray(np.broadcast_to(pooled, by_class.shape)), class_priors
 
@@ -86,7 +112,7 @@ def _log_densities(
                 variance = (sums[context, 2, y, column] - gone * x * x + m * square) * share
                 # In exact arithmetic the prior's share is a floor; this guards against rounding.
                 variance = max(variance - mean * mean, m * share * (square - centre * centre))
-                distance = min((x - mean) ** 2 / max(variance, 1e-300), 1e12)
+                distance = min((x - mean) ** 2 / max(variance, 1e-300), MOST_DISTANCE)
                 density = -0.5 * (distance + vector_log(variance))
                 out[row, y, column] = density if is_known[row, column] else 0.0
     return out

@@ -14,7 +14,8 @@ from interplay.runtime.jit import kernel
 class Subsumptions:
     """The pairs of values in which the specific one, met over `threshold` times, implies the other.
 
-    They are read from the tables of two columns, so a pair without a table is never found.
+    They are read from the tables of two columns, so a pair without a table is never found. Each
+    of the `pairs` is a column and a code, and then the column and code that they imply.
     """
 
     def __init__(self, estimates: Estimates, threshold: float) -> None:
@@ -33,14 +34,14 @@ class Subsumptions:
                 pair = np.c_[columns[specific], codes[specific], columns[general], codes[general]]
                 pairs.append(pair[found])
                 supports.append(together[found])
-        self._pairs = np.concatenate(pairs)
+        self.pairs = np.concatenate(pairs)
         self._margins = np.concatenate(supports) - threshold
         self._skip_codes = estimates.skip_codes
 
     def resolve(self, codes: Array, removed: Floats | None) -> Array:
         """Give (columns, rows) codes in which each implied value is marked to be skipped."""
         removed = np.zeros(codes.shape[1]) if removed is None else removed
-        return _resolve(codes, removed, self._pairs, self._margins, self._skip_codes)
+        return _resolve(codes, removed, self.pairs, self._margins, self._skip_codes)
 
 
 @kernel

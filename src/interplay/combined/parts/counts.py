@@ -7,11 +7,14 @@ from typing import ClassVar, Self
 import numpy as np
 
 from interplay.ande.counts.tally import Tally
+from interplay.ande.formulas import CountsFormula
 from interplay.ande.scoring.estimates import Estimates, Smoothing
 from interplay.ande.scoring.orders import blend_orders
 from interplay.ande.scoring.scorer import Scorer
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import Cells
+from interplay.formulas.vectors import Vector, look_up
 from interplay.runtime.arrays import Array, Floats
 from interplay.runtime.errors import require
 from interplay.runtime.records import Record
@@ -63,6 +66,14 @@ class BlendedCounts(Record):
     def scaled(self, weights: Floats) -> Self:
         """Multiply the orders' weights by those of the blend."""
         return replace(self, weights=self.weights * weights)
+
+    def formula(self, cells: Cells) -> Vector:
+        """Give one row's scores as a formula."""
+        codes = [
+            look_up([cells.schema.part_of(self.coarse_codes, j)], code)
+            for j, code in enumerate(cells.by_code)
+        ]
+        return CountsFormula(self.scorer, codes, cells).blended_orders(self.weights, self.floor)
 
     def check_against(self, schema: Schema) -> None:
         """Refuse a tally that does not belong to the schema."""

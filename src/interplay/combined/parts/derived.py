@@ -12,6 +12,9 @@ import numpy as np
 from interplay.encoding.codes import rank_numbers
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import Cells
+from interplay.formulas.functions import sparse_look_up
+from interplay.formulas.vectors import Vector, constant, where
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import require
 
@@ -25,6 +28,14 @@ def _month(seconds: Floats) -> Floats:
     days = np.nan_to_num(np.floor(seconds / _DAY)).clip(-_MOST_DAYS, _MOST_DAYS)
     months = days.astype(np.int64).astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
     return np.where(np.isfinite(seconds), months % 12, np.nan)
+
+
+def _month_of(days: Vector) -> Vector:
+    """Count in cycles of 400 years that start on 1 March, so that leap days come last."""
+    day = (days + 719_468) % 146_097
+    year = (day - day // 1460 + day // 36_524 - day // 146_096) // 365
+    day_of_year = day - (year * 365 + year // 4 - year // 100)
+    return ((day_of_year * 5 + 2) // 153 + 2) % 12
 
 
 # Of a moment in UTC. Monday and January are 0; 1 January 1970 was a Thursday.
@@ -59,6 +70,23 @@ class Formula:
                 return np.asarray(a / np.where(b == 0, np.nan, b))
             return CALENDAR[self.operation](a)
 
+    def of_cells(self, cells: Cells) -> tuple[Vector, Vector]:
+        """Give one row's number, and whether it is blank, as formulas."""
+        numbers, is_blank = cells.numbers(self.columns), cells.are_blank(self.columns).max()
+        a, b = numbers[0], numbers[len(self.columns) - 1]
+        if self.operation == "sum":
+            return a + b * self.factor, is_blank
+        if self.operation == "product":
+            return a * b, is_blank
+        if self.operation == "ratio":
+            is_zero = b.equals(0.0)
+            return a / where(is_zero, 1.0, b), is_blank + is_zero
+        seconds = a.clip(-_MOST_DAYS * _DAY, _MOST_DAYS * _DAY)
+        if self.operation == "hour":
+            return seconds // _HOUR % 24, is_blank
+        days = seconds // _DAY
+        return (days + 3) % 7 if self.operation == "weekday" else _month_of(days), is_blank
+
     def text(self, schema: Schema) -> str:
         """Write the formula in the table's own names."""
         a, b = (schema.columns[self.columns[place]].name for place in (0, -1))
@@ -88,6 +116,12 @@ class BinnedFormula:
     def bins(self, rows: Rows, schema: Schema) -> Array:
         """Give each row's bin."""
         return rank_numbers(self.edges, self.formula.values(rows, schema), self.blank_bin)
+
+    def bin_formula(self, cells: Cells) -> Vector:
+        """Give one row's bin as a formula."""
+        value, is_blank = self.formula.of_cells(cells)
+        rank = (value > self.edges).sum() if len(self.edges) else constant(0)
+        return where(is_blank, self.blank_bin, rank)
 
     def text(self, schema: Schema) -> str:
         """Name the feature in the table's own names."""
@@ -125,6 +159,16 @@ class Cross:
         keys = pair_keys(*rows.codes.dense(np.array(self.columns)))
         places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
         return np.where(self.keys[places] == keys, self.key_bins[places], np.uint8(self.other_bin))
+
+    def bin_formula(self, cells: Cells) -> Vector:
+        """Give one row's bin as a formula."""
+        columns, pairs = list(self.columns), np.c_[self.keys >> 32, self.keys & 0xFFFFFFFF]
+        sizes = cells.schema.encoder.n_values[columns] + 1
+        order = np.argsort(-sizes, kind="stable")  # Many short lists hash into less room.
+        first, second = (cells.by_code[columns[place]] for place in order)
+        return sparse_look_up(
+            first, second, sizes.max(), pairs[:, order], self.key_bins, self.other_bin
+        )
 
     def text(self, schema: Schema) -> str:
         """Name the feature in the table's own names."""

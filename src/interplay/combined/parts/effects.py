@@ -7,6 +7,9 @@ import numpy as np
 
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import Cells
+from interplay.formulas.functions import table_sum
+from interplay.formulas.vectors import Vector
 from interplay.losses import n_outputs
 from interplay.runtime.arrays import Floats
 from interplay.runtime.errors import require
@@ -30,6 +33,12 @@ class Effects:
     def plus(self, other: Self) -> Self:
         """Add another table."""
         return replace(self, table=self.table + other.table)
+
+    def formula(self, cells: Cells) -> Vector:
+        """Give one row's scores as a formula."""
+        columns = np.arange(len(cells.schema.columns))
+        tables = [cells.schema.part_of(self.table, j) for j in columns.tolist()]
+        return table_sum(tables, cells.codes(columns), columns[:, None], np.ones(1))
 
     def check_against(self, schema: Schema) -> None:
         """Refuse a table that does not fit the schema."""

@@ -9,6 +9,9 @@ import numpy as np
 from interplay.encoding.recoding import Recoding
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import Cells
+from interplay.formulas.functions import table_sum
+from interplay.formulas.vectors import Vector, constant
 from interplay.losses import n_outputs
 from interplay.runtime.arrays import Floats
 from interplay.runtime.errors import require
@@ -36,6 +39,15 @@ class Pairs:
         for first, second, table in self:
             scores += table[levels[first], levels[second]]
         return scores
+
+    def formula(self, cells: Cells) -> Vector:
+        """Give one row's scores as a formula."""
+        if not self.tables:
+            return constant(0.0)
+        places = np.arange(len(self.levels)).reshape(-1, 2)
+        strides = np.array([(table.shape[1], 1) for table in self.tables])
+        tables = [table.reshape(-1, table.shape[2]) for table in self.tables]
+        return table_sum(tables, cells.recoded(self.levels), places, strides)
 
     def check_against(self, schema: Schema) -> None:
         """Refuse tables that do not fit the schema."""

@@ -7,6 +7,8 @@ import numpy as np
 
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import Cells
+from interplay.formulas.vectors import Vector, constant, where
 from interplay.runtime.arrays import Floats, Integers
 from interplay.runtime.errors import require
 
@@ -44,6 +46,13 @@ class Slopes:
     def plus(self, other: Self) -> Self:
         """Add other slopes of the same lines."""
         return replace(self, slopes=self.slopes + other.slopes)
+
+    def formula(self, cells: Cells) -> Vector:
+        """Give one row's scores as a formula."""
+        if not len(self.columns):
+            return constant(0.0)
+        offsets = cells.numbers(self.columns).clip(self.lows, self.highs) - self.centres
+        return where(cells.are_blank(self.columns), 0.0, offsets * self.slopes).sum()
 
     def check_against(self, schema: Schema) -> None:
         """Refuse slopes that do not fit the schema."""

@@ -14,6 +14,9 @@ from interplay.combined.parts.derived import Derived
 from interplay.encoding.recoding import Recoding
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.formulas.cells import Cells
+from interplay.formulas.functions import table_sum
+from interplay.formulas.vectors import Vector, constant, join
 from interplay.losses import n_outputs
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.errors import require
@@ -76,6 +79,23 @@ class Trees:
     def scaled(self, weights: Floats) -> Self:
         """Multiply the scores by the one weight that the blend gives this part."""
         return replace(self, values=self.values * np.float32(weights.item()))
+
+    def formula(self, cells: Cells) -> Vector:
+        """Give one row's scores as a formula."""
+        if not len(self.values):
+            return constant(0.0)
+        bins = [cells.recoded(self.features)] if len(self.features) else []
+        bins += [feature.bin_formula(cells) for feature in self.derived]
+        # Each question is asked once: those of equality first, and then those of order.
+        asked = np.stack([self.is_ordered[self.splits], self.splits, self.cuts], axis=2)
+        questions, places = np.unique(asked.reshape(-1, 3), axis=0, return_inverse=True)
+        equal, ordered = (questions[questions[:, 0] == kind, 1:].T for kind in (False, True))
+        every_bin = join(bins)
+        answers = [every_bin[equal[0]].equals(equal[1])] if equal.size else []
+        answers += [every_bin[ordered[0]] > ordered[1]] if ordered.size else []
+        leaves = list(self.values.transpose(0, 2, 1))
+        bits = 1 << np.arange(self.splits.shape[1])
+        return table_sum(leaves, join(answers), places.reshape(self.splits.shape), bits)
 
     def check_against(self, schema: Schema) -> None:
         """Refuse trees that do not fit the schema."""

@@ -1,0 +1,1 @@
+"""A model as SQL, as an ONNX graph, or as one file of plain Python."""

@@ -1,0 +1,1 @@
+"""A script that leaves a view of predictions."""
