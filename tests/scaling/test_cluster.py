@@ -11,15 +11,19 @@ from interplay import (
     AnDEClassifier,
     InputError,
     InterplayClassifier,
+    InterplayWarning,
     find_coefficients,
     load,
     read_table,
 )
 from interplay.cli import main
+from interplay.combined.large.shards import map_all
 from interplay.scaling import find_coefficients_dask, fit_dask, fit_file, predict_dask, search
 from interplay.scaling.cluster import cluster_client
+from interplay.scaling.shards import DaskShards
 from interplay.spectral.search.problem import Problem
 from interplay.tables import reader
+from tests.combined.test_long_tables import shops
 
 dd = pytest.importorskip("dask.dataframe")
 
@@ -82,6 +86,24 @@ def test_the_default_model_does_not_depend_on_the_partitioning(client, sorted_fr
     X = sorted_frame.drop(columns="label")
     assert "limo" in split.classes_
     np.testing.assert_allclose(split.predict_proba(X), whole.predict_proba(X), atol=1e-9)
+
+
+def test_each_worker_boosts_on_as_many_rows_as_max_memory_holds(client, tmp_path, monkeypatch):
+    X, y, _ = shops(30_000)
+    X.assign(y=y).to_parquet(path := tmp_path / "rows.parquet")
+    settings = {"target": "y", "sample_rows": 1000}
+    with pytest.warns(InterplayWarning, match="no room for all"):
+        alone = fit_file(InterplayClassifier(max_memory="800KiB"), path, **settings)
+    holders, update = set(), DaskShards.update
+
+    def spy(shards, *arguments):
+        update(shards, *arguments)
+        holders.update(map_all(shards, lambda *_: os.getpid()))
+
+    monkeypatch.setattr(DaskShards, "update", spy)
+    shared = fit_file(InterplayClassifier(max_memory="800KiB"), path, **settings, client=client)
+    assert alone.rows_seen_["trees"] < 29_000 < shared.rows_seen_["trees"]
+    assert holders == set(client.run(os.getpid).values())
 
 
 def test_predictions_keep_the_index_and_the_partitions(client, sorted_frame):

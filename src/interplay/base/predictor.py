@@ -59,6 +59,8 @@ class Predictor(Record):
         What else it takes to tell whether new rows are like those of training.
     notes
         The warnings of the fit.
+    rows_seen
+        For each part of a default model, the number of rows that it learned from.
     """
 
     schema: Schema
@@ -70,6 +72,7 @@ class Predictor(Record):
     intervals: Intervals | None = None
     profile: Profile | None = None
     notes: tuple[str, ...] = ()
+    rows_seen: Mapping[str, int] | None = None
 
     @cached_property
     def monitor(self) -> Monitor:

@@ -35,6 +35,7 @@ def summarise(contents: Contents) -> Summary:
         "classes": list(schema.classes) or None,
         "left_out": list(schema.left_out),
         "kept_rows": contents.n_kept_rows,
+        "rows_seen": dict(predictor.rows_seen or {}),
         "columns": [{"name": c.name, "treatment": c.describe()} for c in schema.columns],
         "intercept": model.intercept.tolist() if model and len(predictor.parts) == 1 else None,
         "terms": [
@@ -64,6 +65,8 @@ def print_summary(summary: Summary, as_json: bool, most_lines: int | None) -> No
     say(f"{summary['call']} predicts {target}{outcome}")
     if summary["kept_rows"]:
         say(f"It holds {summary['kept_rows']:,} training rows; `interplay strip` saves it without.")
+    if summary["rows_seen"]:
+        say(f"Rows learned from: {_describe_rows(summary['rows_seen'])}")
     if summary["left_out"]:
         say(f"Left out as identifiers: {listing(summary['left_out'], 8)}")
     columns = [[column["name"], column["treatment"]] for column in summary["columns"]]
@@ -74,6 +77,14 @@ def print_summary(summary: Summary, as_json: bool, most_lines: int | None) -> No
     _print_terms(summary, classes or (), most_lines)
     if summary["terms"] and not summary["intercept"]:
         say("These terms add only what the rest of the model missed.")
+
+
+def _describe_rows(seen: dict[str, int]) -> str:
+    counts = sorted(set(seen.values()), reverse=True)
+    if len(counts) == 1:
+        return f"{counts[0]:,}"
+    parts = ([name for name in seen if seen[name] == count] for count in counts)
+    return "; ".join(f"{n:,} ({', '.join(own)})" for n, own in zip(counts, parts, strict=True))
 
 
 def _print_strengths(summary: Summary, columns: list[list[str]], most_lines: int | None) -> None:

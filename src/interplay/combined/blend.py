@@ -38,6 +38,8 @@ class Member:
         What each of those scores tends to get.
     by_fold
         The (folds, outputs, rows) scores of each fold's own model, for another to start from.
+    coverage
+        For a part that learned from more than the sample, its share of the table's rows.
     """
 
     parts: Mapping[str, ScalablePart]
@@ -45,6 +47,7 @@ class Member:
     held_out: Array
     usual_weights: tuple[float, ...]
     by_fold: Array = field(default_factory=lambda: np.empty(0))
+    coverage: Mapping[str, float] = field(default_factory=dict)
 
     @classmethod
     def constant(cls, sample: Sample, intercept: Floats | None = None) -> Self:
@@ -92,6 +95,10 @@ class Blend:
         return type(self)(
             parts, self.intercept * scale + shift, self.held_out * scale + shift[:, None]
         )
+
+    def head(self, n_rows: int) -> Self:
+        """Keep the held-out scores of the first rows."""
+        return type(self)(self.parts, self.intercept, self.held_out[:, :n_rows])
 
     def predictor(self, sample: Sample) -> Predictor:
         """Put the parts together under the sample's schema."""

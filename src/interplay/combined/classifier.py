@@ -13,6 +13,7 @@ from interplay.combined.constraints import Constraints, Monotone
 from interplay.combined.ensemble import fit_classes
 from interplay.combined.estimator import DefaultModel
 from interplay.combined.growth import recounted
+from interplay.combined.large.table import sample_and_table
 from interplay.combined.learners.counting import thinned
 from interplay.combined.parts.counts import BlendedCounts
 from interplay.combined.updating.estimator import if_updatable
@@ -57,7 +58,8 @@ class InterplayClassifier(TableClassifier, DefaultModel):
     time_limit : float or None
         Seconds to aim for. The table is always encoded and counted; the rest shrinks to fit.
     max_memory : str or int
-        The most that the fitted model may take. It uses fewer parents and trees to fit.
+        The most that the fitted model may take; it uses fewer parents and trees to fit. It also
+        bounds the rows of a long table that the trees learn from, at about a byte a cell.
     n_jobs : int or None
         Threads; None is one and -1 is every core.
     random_state : int, RandomState or None
@@ -71,6 +73,8 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         The interactions found in the residual. On most tables the other parts leave none to find.
     left_out_ : tuple of str
         The columns left out as identifiers.
+    rows_seen_ : dict
+        For each part of the model, the number of rows that it learned from.
 
     Examples
     --------
@@ -122,6 +126,7 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         `groups` names each row's person or site, whose rows are then always held out together.
         """
         limits, seed = self._limits(), read_seed(self.random_state)
+        X, table = sample_and_table(X)
         examples = self._take_training(X, y, sample_weight, groups)
         labels = examples.labels()
         schema, rows = self._encode(examples)
@@ -131,7 +136,7 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         schema, rows = self._screen(schema, rows, examples)
         rows = self._with_numbers(rows, schema, examples)
         with one_blas_thread():
-            predictor = fit_classes(rows, schema, constraints, limits, seed)
+            predictor = fit_classes(rows, schema, constraints, limits, seed, table)
         predictor = replace(predictor, intercept=predictor.intercept + shifts)
         self.predictor_ = self._with_profile(predictor, rows, examples)
         return self

@@ -46,6 +46,11 @@ class DefaultModel(RowKeepingModel):
         """The columns left out as identifiers."""
         return self.schema_.left_out
 
+    @property
+    def rows_seen_(self) -> dict[str, int]:
+        """For each part of the model, the number of rows that it learned from."""
+        return dict(self.predictor_.rows_seen or {})
+
     def _limits(self) -> Limits:
         return Limits(Deadline.after(self.time_limit), parse_size(self.max_memory), self._threads)
 

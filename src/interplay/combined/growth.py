@@ -1,4 +1,4 @@
-"""Lay out what was learned from a sample for the whole table, of which only the counts saw all.
+"""Lay out what was learned from a sample for the whole table, whose categories the counts know.
 
 A category that the sample lacked acts as a missing cell. A class that it lacked scores as the
 sample's rarest class does, scaled by their counts.
@@ -30,6 +30,8 @@ def recounted(predictor: Predictor, tally: Tally) -> Predictor:
         counts_weight = counts.weights.sum()
         if tally is not counts.tally:
             parts["counts"] = replace(counts, tally=tally, coarse_codes=new.codes_in(tally.schema))
+            seen = {**(predictor.rows_seen or {}), "counts": tally.counts.n_rows}
+            predictor = replace(predictor, rows_seen=seen)
     if new is old:
         return replace(predictor, parts=parts)
     position = {label: y for y, label in enumerate(old.classes)}

@@ -9,6 +9,7 @@ from interplay.base.estimator import TableRegressor, atomic, noted
 from interplay.combined.constraints import Constraints, Monotone
 from interplay.combined.ensemble import fit_numbers
 from interplay.combined.estimator import DefaultModel
+from interplay.combined.large.table import sample_and_table
 from interplay.combined.updating.estimator import if_updatable
 from interplay.encoding.inference import Categorical
 from interplay.encoding.schema import Schema
@@ -42,7 +43,7 @@ class InterplayRegressor(TableRegressor, DefaultModel):
 
     Attributes
     ----------
-    schema_, terms_, left_out_
+    schema_, terms_, left_out_, rows_seen_
         As for `InterplayClassifier`.
 
     Examples
@@ -95,6 +96,7 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         `groups` names each row's person or site, whose rows are then always held out together.
         """
         limits, seed = self._limits(), read_seed(self.random_state)
+        X, table = sample_and_table(X)
         examples = self._take_training(X, y, sample_weight, groups)
         target = self._checked(examples.numbers())
         schema, rows = self._encode(replace(examples, target=None))
@@ -102,8 +104,9 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         constraints = Constraints.read(self.max_order, self.monotone, schema)
         schema, rows = self._screen(schema, replace(rows, target=target), examples.as_quantity())
         rows = self._with_numbers(rows, schema, examples)
+        make_loss = _LOSSES[self.loss]
         with one_blas_thread():
-            predictor = fit_numbers(rows, schema, _LOSSES[self.loss], constraints, limits, seed)
+            predictor = fit_numbers(rows, schema, make_loss, constraints, limits, seed, table)
         self.predictor_ = self._with_profile(predictor, rows, examples)
         warn_of_outlier(target, examples.weights)
         return self

@@ -15,7 +15,7 @@ from interplay.encoding.distinct import row_hashes
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.losses import Loss, class_outputs
-from interplay.runtime.arrays import Array, Floats, Integers, Words
+from interplay.runtime.arrays import Array, Floats, Integers
 
 # From an (outputs, rows) target and weights to their loss.
 MakeLoss: TypeAlias = Callable[[Array, Floats], Loss]
@@ -61,8 +61,7 @@ class Sample:
         """Merge copied rows, spell out those that recur, and draw `limit` if there are more."""
         target = rows.classes if rows.target is None else rows.target
         units = rows.units or Units.apart(len(rows))
-        hashes = row_hashes(_in_label_order(rows.codes, schema), target[:, None])
-        distinct, weights = _merged(hashes, units.labels, rows.frequencies)
+        distinct, weights = merge_copies(rows, schema)
         counts = units.n_cases[distinct]
         ends, size = np.cumsum(counts), min(limit, int(counts.sum()))
         marks = (np.arange(size) + (rng.random() if size < ends[-1] else 0.5)) * (ends[-1] / size)
@@ -101,13 +100,19 @@ class Sample:
 
     def head(self, n_rows: int) -> Self:
         """Keep the first rows, which are as good as a random few."""
-        kept = slice(n_rows)
+        return self.take(slice(n_rows))
+
+    def take(self, kept: Integers | slice) -> Self:
+        """Keep some rows."""
         rows, loss = self.rows.take(kept), self.loss.take(kept)
         return replace(self, rows=rows, loss=loss, folds=self.folds[kept], units=self.units[kept])
 
 
-def _merged(hashes: Words, labels: Integers, weights: Floats) -> tuple[Integers, Floats]:
-    """Give one of each set of equal rows in a unit, in the order of the hashes, and its weight."""
+def merge_copies(rows: Rows, schema: Schema) -> tuple[Integers, Floats]:
+    """Give one of each set of equal rows in a unit, in the order of a hash, and its weight."""
+    target = rows.classes if rows.target is None else rows.target
+    hashes = row_hashes(_in_label_order(rows.codes, schema), target[:, None])
+    labels, weights = (rows.units or Units.apart(len(rows))).labels, rows.frequencies
     order = np.argsort(hashes)
     if not np.diff(hashes[order]).all():
         order = np.lexsort((labels, hashes))

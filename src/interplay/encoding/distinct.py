@@ -35,6 +35,15 @@ def mixed(numbers: Array, salts: Words) -> Words:
     return np.asarray((words ^ words >> 29) * salts)
 
 
+def scrambled(positions: Array, seed: int = 0) -> Words:
+    """Hash whole numbers with SplitMix64, which is one-to-one, so that no two tie."""
+    start = np.random.SeedSequence(seed).generate_state(1, np.uint64)
+    keys = start + positions.astype(np.uint64, copy=False) * np.uint64(0x9E3779B97F4A7C15)
+    keys = (keys ^ (keys >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
+    keys = (keys ^ (keys >> 27)) * np.uint64(0x94D049BB133111EB)
+    return np.asarray(keys ^ (keys >> 31))
+
+
 def odd_words(count: int, rng: np.random.Generator) -> Words:
     """Draw salts. They are odd, so that multiplying by one loses nothing."""
     return np.asarray(rng.integers(2**64, size=count, dtype=np.uint64) | 1, np.uint64)

@@ -53,6 +53,19 @@ def cluster_client(workers: int | None, scheduler: str | None) -> Iterator[Any |
         yield client
 
 
+def cluster_of(client: Any | None) -> Any | None:
+    """Give the client, or else Dask's current one; None if the tasks run on no cluster."""
+    if client is None and "distributed" in sys.modules:
+        with suppress(ValueError):
+            return import_dask("distributed").get_client()
+    return client if hasattr(client, "run") else None
+
+
+def count_workers(client: Any | None) -> int:
+    """Count a cluster's processes, or this one."""
+    return 1 if client is None else max(1, len(client.nthreads()))
+
+
 def check_workers(client: Any | None) -> None:
     """Refuse workers with another version of interplay, which might read or count otherwise.
 
@@ -65,10 +78,8 @@ def check_workers(client: Any | None) -> None:
         except ImportError:
             return None
 
-    if client is None and "distributed" in sys.modules:
-        with suppress(ValueError):
-            client = import_dask("distributed").get_client()
-    versions = client.run(version) if client is not None and hasattr(client, "run") else {}
+    client = cluster_of(client)
+    versions = {} if client is None else client.run(version)
     unlike = [
         f"{worker} has {found or 'none'}"
         for worker, found in versions.items()

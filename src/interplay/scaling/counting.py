@@ -1,13 +1,16 @@
-"""How each kind of estimator learns from a sample and from counts of every row."""
+"""How each kind of estimator learns from a sample and from further passes over every row."""
 
 import copy
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import Any, TypeAlias
 
 from sklearn.base import clone, is_classifier
 
 from interplay.base.model import check_model
 from interplay.base.protocols import Recountable
+from interplay.combined.estimator import DefaultModel
+from interplay.combined.large.table import Sampled, Table
 from interplay.combined.updating.estimator import RowGatherer, keeps_rows
 from interplay.runtime.errors import warn
 from interplay.runtime.seeds import read_seed
@@ -17,8 +20,10 @@ from interplay.tables.labelled import LabelledRows
 CountAll: TypeAlias = Callable[[Any], Any]
 
 
-def fit_by_counting(estimator: Any, sample: LabelledRows, n_rows: int, count_all: CountAll) -> None:
-    """Fit an estimator to a table of `n_rows` rows of which only a sample is in memory.
+def fit_from_sample(
+    estimator: Any, sample: LabelledRows, table: Table, count_all: CountAll
+) -> None:
+    """Fit an estimator to a table of which only a sample is in memory.
 
     The estimator changes only once all the work has succeeded.
     """
@@ -27,13 +32,15 @@ def fit_by_counting(estimator: Any, sample: LabelledRows, n_rows: int, count_all
         return
     # Every worker must draw the same parent sets, so even random_state=None becomes one seed.
     fitted = with_settings(clone(estimator), random_state=seed_of(estimator))
-    sample.fit(fitted)
+    is_partial = len(sample) < table.n_rows
+    boosts_on_all = is_partial and isinstance(fitted, DefaultModel)
+    (replace(sample, X=Sampled(sample.X, table)) if boosts_on_all else sample).fit(fitted)
     if isinstance(fitted, Recountable):
         fitted.adopt_counts(count_all(fitted.make_counter()))
-    elif len(sample) < n_rows:
+    elif is_partial and not boosts_on_all:
         warn(
             f"{type(estimator).__name__} cannot learn in batches, so it is fitted on a uniform "
-            f"sample of {len(sample):,} of the {n_rows:,} rows."
+            f"sample of {len(sample):,} of the {table.n_rows:,} rows."
         )
     estimator.adopt_fit(fitted)
 

@@ -1,5 +1,6 @@
 """Fit and predict on a Dask data frame, a partition at a time."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -7,12 +8,22 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
+from interplay.combined.large.sharding import Sharder
+from interplay.combined.large.shards import Shard, Shards
 from interplay.runtime.arrays import Integers
 from interplay.runtime.errors import check_integer, require
 from interplay.scaling.answers import Answers
-from interplay.scaling.cluster import check_workers, import_dask, opaque, tree_sum
-from interplay.scaling.counting import add_counts, count, fit_by_counting, seed_of, with_settings
+from interplay.scaling.cluster import (
+    check_workers,
+    cluster_of,
+    count_workers,
+    import_dask,
+    opaque,
+    tree_sum,
+)
+from interplay.scaling.counting import add_counts, count, fit_from_sample, seed_of, with_settings
 from interplay.scaling.sampling import sample_size
+from interplay.scaling.shards import DaskShards, StreamedTable, deal_rows
 from interplay.tables.labelled import LabelledRows
 from interplay.tables.names import match_names
 
@@ -32,8 +43,9 @@ def fit_dask(
     """Fit an estimator to a Dask data frame, counting each partition where it lives.
 
     Types and bins come from a uniform sample, seeded by the estimator's `random_state`. Partition
-    counts are then summed in a tree. An estimator that does not count is fitted on the sample,
-    with a warning. The frame is computed three times, so persist one that is costly to make.
+    counts are then summed in a tree. For the default models, each worker also boosts on as many
+    rows as `max_memory` holds. An estimator that does neither is fitted on the sample, with a
+    warning. The frame is computed three or four times, so persist one that is costly to make.
 
     Parameters
     ----------
@@ -59,8 +71,15 @@ def fit_dask(
     size = sample_rows or sample_size(len(frame.columns))
     check_workers(client)
     # Dask may fuse partitions for one graph and not for another, so all passes share one list.
-    partitions = frame.to_delayed()
-    sample, n_rows = _draw_sample(partitions, size, seed, client)
+    partitions, began, cluster = frame.to_delayed(), time.monotonic(), cluster_of(client)
+    starts = _find_starts(partitions, client)
+    seconds = time.monotonic() - began
+    sample = roles.split(_draw_sample(partitions, starts, size, seed, client))
+
+    def deal(sharder: Sharder, _: int) -> Shards:
+        task, shared = import_dask().delayed(_deal), (opaque(sharder), opaque(roles))
+        parts = [task(*shared, *own) for own in zip(partitions, starts.tolist(), strict=False)]
+        return DaskShards(parts, sharder.n_shards, cluster)
 
     def count_all(counter: Any) -> Any:
         # The cluster supplies the threads.
@@ -68,7 +87,8 @@ def fit_dask(
         leaves = [task(shared, partition, opaque(roles)) for partition in partitions]
         return tree_sum(leaves, add_counts, client, "counting")
 
-    fit_by_counting(estimator, roles.split(sample), n_rows, count_all)
+    table = StreamedTable(int(starts[-1]), count_workers(cluster), seconds, sample.split_by, deal)
+    fit_from_sample(estimator, sample, table, count_all)
     return estimator
 
 
@@ -95,13 +115,19 @@ def _find(frame: Any, names: Sequence[str]) -> list[str]:
     return match_names(names, list(frame.columns), "The frame")
 
 
-def _draw_sample(partitions: Sequence[Any], size: int, seed: int, client: Any) -> tuple[Any, int]:
-    """Choose rows by their overall positions, so that partitioning does not change the sample."""
+def _find_starts(partitions: Sequence[Any], client: Any) -> Integers:
+    """Give the overall position of each partition's first row, and then the number of rows."""
     dask = import_dask()
-    lengths = dask.compute(*map(dask.delayed(len), partitions), scheduler=client)
-    starts = np.cumsum([0, *lengths])
-    n_rows = int(starts[-1])
-    require(n_rows, "The frame has no rows.")
+    starts = np.cumsum([0, *dask.compute(*map(dask.delayed(len), partitions), scheduler=client)])
+    require(starts[-1], "The frame has no rows.")
+    return starts
+
+
+def _draw_sample(
+    partitions: Sequence[Any], starts: Integers, size: int, seed: int, client: Any
+) -> Any:
+    """Choose rows by their overall positions, so that partitioning does not change the sample."""
+    dask, n_rows = import_dask(), int(starts[-1])
     chosen = np.sort(np.random.default_rng(seed).choice(n_rows, min(size, n_rows), replace=False))
     shares = np.split(chosen, np.searchsorted(chosen, starts[1:-1]))
     pieces = [
@@ -109,7 +135,7 @@ def _draw_sample(partitions: Sequence[Any], size: int, seed: int, client: Any) -
         for partition, rows, start in zip(partitions, shares, starts, strict=False)
         if len(rows)
     ]
-    return import_dask("pandas").concat(dask.compute(*pieces, scheduler=client)), n_rows
+    return import_dask("pandas").concat(dask.compute(*pieces, scheduler=client))
 
 
 def _take(partition: Any, rows: Integers) -> Any:
@@ -137,6 +163,10 @@ class _Roles:
         )
         groups = None if self.group is None else rows[self.group]
         return LabelledRows(rows.drop(columns=self.names), rows[self.target], weights, groups)
+
+
+def _deal(sharder: Sharder, roles: _Roles, partition: Any, start: int) -> list[Shard]:
+    return deal_rows(sharder, [(roles.split(partition), start + np.arange(len(partition)))])
 
 
 def _count(counter: Any, partition: Any, roles: _Roles) -> Any:

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 import pyarrow as pa
 
+from interplay.encoding.distinct import scrambled
 from interplay.runtime.arrays import Words
 from interplay.tables.batch import Batch
 
@@ -19,6 +20,11 @@ _MOST_PIECES = 6  # However few its rows, each may pin buffers sized for its who
 def sample_size(columns: int) -> int:
     """Give the default number of rows in a sample: fewer for a wide table."""
     return max(1000, min(SAMPLE_ROWS, _SAMPLE_CELLS // columns))
+
+
+def positions_of(batch: Batch) -> Words:
+    """Give each row of one file a number that no other row of the table has."""
+    return batch.lines.astype(np.uint64) | np.uint64(batch.file_number << _LINE_BITS)
 
 
 @dataclass
@@ -44,7 +50,7 @@ class Reservoir:
 
     def add(self, batch: Batch) -> None:
         """Consider more rows, all from one file."""
-        positions = batch.lines.astype(np.uint64) | np.uint64(batch.file_number << _LINE_BITS)
+        positions = positions_of(batch)
         self.rows_seen += len(batch)
         self._bytes_seen += batch.cells.get_total_buffer_size()
         if self._bytes_seen > _ROOM_BYTES:
@@ -72,24 +78,16 @@ class Reservoir:
     def _shrink(self) -> None:
         if self.is_whole:
             return
-        keys = np.concatenate([self._keys(positions) for _, positions in self._held])
+        keys = np.concatenate([scrambled(positions, self.seed) for _, positions in self._held])
         self._cutoff = int(np.partition(keys, self.size - 1)[self.size - 1])
         batches, positions = zip(*(self._below_cutoff(*held) for held in self._held), strict=True)
         self._held = [(_compact(Batch.join(batches)), np.concatenate(positions))]
 
     def _below_cutoff(self, batch: Batch, positions: Words) -> tuple[Batch, Words]:
-        rows = np.flatnonzero(self._keys(positions) <= self._cutoff)
+        rows = np.flatnonzero(scrambled(positions, self.seed) <= self._cutoff)
         if len(rows) == len(batch):
             return batch, positions
         return _compact(batch.take(rows)), positions[rows]
-
-    def _keys(self, positions: Words) -> Words:
-        """Hash with SplitMix64, which is one-to-one, so that no two rows tie."""
-        start = np.random.SeedSequence(self.seed).generate_state(1, np.uint64)
-        keys = start + positions * np.uint64(0x9E3779B97F4A7C15)
-        keys = (keys ^ (keys >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
-        keys = (keys ^ (keys >> 27)) * np.uint64(0x94D049BB133111EB)
-        return np.asarray(keys ^ (keys >> 31))
 
 
 def _compact(batch: Batch) -> Batch:

@@ -1,18 +1,22 @@
-"""Fit from files of any size: one pass to draw a sample, and one to count every row."""
+"""Fit from files of any size: one pass to draw a sample, and others to count and to boost."""
 
 import copy
 import os
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from interplay.base.estimator import TableEstimator
+from interplay.combined.large.sharding import Sharder
+from interplay.combined.large.shards import LocalShards, Shard, Shards
 from interplay.runtime.errors import check_integer, require
-from interplay.scaling.cluster import import_dask, opaque, slots, tree_sum
-from interplay.scaling.counting import add_counts, count, fit_by_counting, seed_of, with_settings
+from interplay.scaling.cluster import count_workers, import_dask, opaque, slots, tree_sum
+from interplay.scaling.counting import add_counts, count, fit_from_sample, seed_of, with_settings
 from interplay.scaling.matching import Expectation
 from interplay.scaling.progress import with_progress
-from interplay.scaling.sampling import Reservoir, sample_size
+from interplay.scaling.sampling import Reservoir, positions_of, sample_size
+from interplay.scaling.shards import DaskShards, Placed, StreamedTable, deal_rows
 from interplay.tables.batch import Batch
 from interplay.tables.labelled import LabelledRows, Labeller
 from interplay.tables.options import ReadOptions
@@ -35,11 +39,12 @@ def fit_file(
     client: Any = None,
     **options: Any,
 ) -> Estimator:
-    """Fit an estimator to a file, a glob or a folder, in memory that does not grow with the rows.
+    """Fit an estimator to a file, a glob or a folder, of any size, in bounded memory.
 
     A table within 50 million cells and 512 MiB is simply loaded. For a larger one, types and bins
     come from a uniform sample, seeded by the estimator's `random_state`, and then every row is
-    counted. An estimator that does not count is fitted on the sample, with a warning.
+    counted. The default models also boost on as many rows as their `max_memory` holds. An estimator
+    that does neither is fitted on the sample, with a warning.
 
     Parameters
     ----------
@@ -57,7 +62,7 @@ def fit_file(
     sample_rows : int, optional
         The size of the sample, and the most rows to load. By default 200,000, or fewer if wide.
     client : distributed.Client, optional
-        A cluster to read and count on. Its workers must see the files at the same paths.
+        A cluster to read, count and boost on. Its workers must see the files at the same paths.
     **options
         As for `read_table`.
     """
@@ -76,7 +81,7 @@ def fit_file(
 
 @dataclass(frozen=True)
 class Survey:
-    """What one pass over a table shows: its size, and its rows or a sample of them."""
+    """What one pass over a table shows: its size, its rows or a sample, and the time taken."""
 
     reader: TableReader
     labeller: Labeller
@@ -84,6 +89,7 @@ class Survey:
     sample: LabelledRows
     n_rows: int
     is_whole: bool
+    seconds: float
 
     @classmethod
     def take(
@@ -96,7 +102,7 @@ class Survey:
     ) -> "Survey":
         """Read the table once. The sample settles the labeller's types."""
         check_integer("sample_rows", sample_rows, 1, optional=True)
-        names = labeller.names
+        names, start = labeller.names, time.monotonic()
         size = sample_rows or sample_size(len(names))
         loads = sample_rows is None and client is None
         reservoir = Reservoir(size, LOADED_CELLS // len(names) if loads else size, seed)
@@ -111,7 +117,8 @@ class Survey:
         sample = labeller.label(reservoir.sample())
         if reservoir.is_whole or not len(sample):
             labeller.report_unlabelled(reservoir.rows_seen, len(sample), reader.name)
-        return cls(reader, labeller, client, sample, reservoir.rows_seen, reservoir.is_whole)
+        n_rows, seconds = reservoir.rows_seen, time.monotonic() - start
+        return cls(reader, labeller, client, sample, n_rows, reservoir.is_whole, seconds)
 
     def fit(self, estimator: Any) -> None:
         """Fit an estimator in place, reading the table again if the sample is not all of it."""
@@ -119,7 +126,19 @@ class Survey:
             self.sample.fit(estimator)
         else:
             n_rows = len(self.sample) if self.is_whole else self.n_rows
-            fit_by_counting(estimator, self.sample, n_rows, self._count_all)
+            n_workers, groups = count_workers(self.client), self.sample.split_by
+            table = StreamedTable(n_rows, n_workers, self.seconds, groups, self._deal)
+            fit_from_sample(estimator, self.sample, table, self._count_all)
+
+    def _deal(self, sharder: Sharder, threads: int) -> Shards:
+        if self.client is None:
+            batches = with_progress(self.reader, self.labeller.names, "binning")
+            return LocalShards(
+                deal_rows(sharder, _placed(self.labeller, batches), threads), threads
+            )
+        task, shared = import_dask().delayed(_deal_part), (opaque(sharder), opaque(self.labeller))
+        parts = [task(*shared, opaque(part)) for part in self.reader.parts(slots(self.client))]
+        return DaskShards(parts, sharder.n_shards, self.client)
 
     def _count_all(self, counter: Any) -> Any:
         if self.client is None:
@@ -164,6 +183,16 @@ class _RunningCount:
         self.rows += len(batch)
         self.labelled += len(rows)
         return rows
+
+
+def _placed(labeller: Labeller, batches: Iterable[Batch]) -> Iterator[Placed]:
+    for batch in batches:
+        labelled, _ = labeller.with_target(batch)
+        yield labeller.label(labelled), positions_of(labelled)
+
+
+def _deal_part(sharder: Sharder, labeller: Labeller, part: Part) -> list[Shard]:
+    return deal_rows(sharder, _placed(copy.deepcopy(labeller), part.batches(labeller.names)))
 
 
 def _fill(reservoir: Reservoir, batches: Iterable[Batch]) -> Reservoir:

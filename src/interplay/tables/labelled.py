@@ -129,13 +129,17 @@ class Labeller:
 
     def label(self, batch: Batch) -> LabelledRows:
         """Type a batch. The rows come out fewer by those that have no target."""
-        y = self._read_target(batch)
-        if y.null_count:
-            batch = batch.take(np.flatnonzero(y.is_valid().to_numpy()))
-            y = y.drop_null()
+        batch, y = self.with_target(batch)
         X = self.converter.convert(batch, self.inputs)
         groups = None if self.group is None else self.converter.convert(batch, [self.group])[0]
         return LabelledRows(X, y, self._read_weights(batch), groups)
+
+    def with_target(self, batch: Batch) -> tuple[Batch, pa.ChunkedArray]:
+        """Give the rows that have a target, and their targets."""
+        y = self._read_target(batch)
+        if not y.null_count:
+            return batch, y
+        return batch.take(np.flatnonzero(y.is_valid().to_numpy())), y.drop_null()
 
     def recipe(self, reader: TableReader) -> Recipe:
         """Record the reading, once the types are settled."""

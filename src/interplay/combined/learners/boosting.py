@@ -1,5 +1,6 @@
 """Boost oblivious trees in every fold at once, until held-out loss stops falling."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -61,6 +62,16 @@ class Schedule:
         ridge = self.ridge / 2 if sample.schema.classes else self.ridge
         n_drawn = min(self.row_share * n_trained, max(2000, len(sample) // 4))
         return RoundPlan(*map(float, (self.rate, ridge, n_drawn, self.noise)))
+
+    def n_tried(self, n_features: int) -> int:
+        """Give the number of features to try for a split."""
+        return AT_ONCE * max(1, round(self.feature_share * n_features / AT_ONCE))
+
+
+# `boost`, or what does the same on more rows than the sample has.
+Booster: TypeAlias = Callable[
+    [str, Features, Member, Schedule, Limits, np.random.Generator], Member
+]
 
 
 def boost(
@@ -131,8 +142,7 @@ class _Run:
         plan = schedule.round_plan(features.sample, len(trains))
         self._data = table, loss.family, target, loss.weights.astype(np.float32), self._scores, plan
         self._dealer = Dealer(table, target, schedule.depth, schedule.max_cuts, rng)
-        n_tried = AT_ONCE * max(1, round(schedule.feature_share * len(table.bins) / AT_ONCE))
-        self._scratch = Scratch.of(table, target, schedule.depth, n_tried)
+        self._scratch = Scratch.of(table, target, schedule.depth, schedule.n_tried(len(table.bins)))
         self._depth, self._places = schedule.depth, np.argsort(order)
         self.batches: list[_Batch] = []
 
@@ -155,7 +165,12 @@ class _Run:
         return self._scores.take(self._places, axis=1)
 
 
+def affordable_trees(n_outputs: int, depth: int, memory: int) -> int:
+    """Give the number of trees that fit in some bytes."""
+    return memory // (_BYTES_PER_VALUE * n_outputs << depth)
+
+
 def _affordable_rounds(sample: Sample, schedule: Schedule, memory: int) -> int:
     n_values = sample.n_folds * sample.n_outputs
-    by_memory = memory / (_BYTES_PER_VALUE * n_values << schedule.depth)
+    by_memory = affordable_trees(n_values, schedule.depth, memory)
     return int(min(schedule.max_rounds, by_memory, _MAX_SCORE_UPDATES / (n_values * len(sample))))

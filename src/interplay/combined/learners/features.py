@@ -9,15 +9,17 @@ import numpy as np
 from interplay.combined.constraints import Constraints
 from interplay.combined.learners.statistics import TargetStatistic
 from interplay.combined.learners.tree_kernels import FeatureTable
-from interplay.combined.parts.derived import Derived
+from interplay.combined.parts.derived import BinnedFormula, Cross, Derived
 from interplay.combined.parts.trees import Trees
 from interplay.combined.sample import Sample
 from interplay.encoding.columns import Column
 from interplay.encoding.recoding import Recoding
+from interplay.encoding.rows import Rows
+from interplay.encoding.schema import Schema
 from interplay.losses import Point
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 
-_MAX_COLUMNS = 400
+MAX_COLUMNS = 400
 _MAX_BINS = 255
 _MANY_VALUES = 8  # From here on, a categorical column is also seen as a target statistic,
 _VERY_MANY_VALUES = 32  # and from here on as the logarithm of its values' counts too.
@@ -44,6 +46,31 @@ class Feature:
     is_ordered: bool = True
     direction: int = 0
     statistic: TargetStatistic | None = None
+
+    def bins(self, rows: Rows, schema: Schema) -> Array:
+        """Give each row's bin."""
+        if isinstance(self.form, np.ndarray):
+            return self.form.astype(np.uint8).take(self.keys(rows))
+        return self.form.bins(rows, schema)
+
+    def keys(self, rows: Rows) -> Integers:
+        """Give each row's code, or its place among the pairs of a cross."""
+        if isinstance(self.form, Cross):
+            return self.form.places(rows)
+        return np.asarray(rows.codes.dense(np.array([self.column]))[0])
+
+    @property
+    def n_keys(self) -> int:
+        """The number of keys that rows could have."""
+        assert not isinstance(self.form, BinnedFormula)
+        return len(self.form.keys) + 1 if isinstance(self.form, Cross) else len(self.form)
+
+    @property
+    def n_bins(self) -> int:
+        """The number of bins that rows could have, and at least two."""
+        if isinstance(self.form, np.ndarray):
+            return max(1, int(self.form.max())) + 1
+        return max(2, len(self.form.shares))
 
 
 @dataclass(frozen=True)
@@ -85,18 +112,16 @@ class Features:
             elif feature.statistic and feature.column not in seen:
                 kept.append(feature)
                 seen.add(feature.column)
-        return replace(self, features=(), bins=self.bins[:0]).plus(kept)
+        return self.only(kept)
+
+    def only(self, features: Iterable[Feature]) -> Self:
+        """Put some features in place of these."""
+        return replace(self, features=(), bins=self.bins[:0]).plus(features)
 
     def plus(self, features: Iterable[Feature]) -> Self:
         """Add some features."""
         more = list(features)
-        rows, schema = self.sample.rows, self.sample.schema
-        bins = [
-            form.take(rows.codes.dense(np.array([feature.column]))[0]).astype(np.uint8)
-            if isinstance(form := feature.form, np.ndarray)
-            else form.bins(rows, schema)
-            for feature in more
-        ]
+        bins = [feature.bins(self.sample.rows, self.sample.schema) for feature in more]
         return replace(self, features=(*self.features, *more), bins=np.vstack([self.bins, *bins]))
 
     def table(self, trains: Integers, held: Integers, rng: np.random.Generator) -> FeatureTable:
@@ -105,9 +130,14 @@ class Features:
         for own, feature in zip(bins, self.features, strict=True):
             if feature.statistic:
                 own[:] = feature.statistic.held_out_bins(trains, held, rng)
+        n_bins = bins.max(axis=1).astype(np.int64).clip(1) + 1
+        return self.empty_table()._replace(bins=bins, n_bins=n_bins)
+
+    def empty_table(self) -> FeatureTable:
+        """Give a table of no rows, with room for the bins of any."""
         return FeatureTable(
-            bins,
-            n_bins=bins.max(axis=1).astype(np.int64).clip(1) + 1,
+            np.empty((len(self.features), 0), np.uint8),
+            n_bins=np.array([feature.n_bins for feature in self.features], np.int64),
             is_ordered=np.array([feature.is_ordered for feature in self.features], bool),
             directions=np.array([feature.direction for feature in self.features], np.int64),
             columns=np.array([feature.column for feature in self.features], np.int64),
@@ -157,7 +187,7 @@ def _telling_columns(sample: Sample) -> Integers:
     """List the columns that vary. Of too many, keep those whose codes best foretell the target."""
     first_code, loss = sample.schema.encoder.first_code, sample.loss
     varied = np.flatnonzero(np.add.reduceat(sample.shares > 0, first_code[:-1]) > 1)
-    if len(varied) <= _MAX_COLUMNS:
+    if len(varied) <= MAX_COLUMNS:
         return varied
     point = loss.at(np.repeat(sample.base_scores[:, None], len(sample), axis=1))
     indicators = sample.rows.codes.indicators(first_code)
@@ -165,7 +195,7 @@ def _telling_columns(sample: Sample) -> Integers:
     products = ((point.residual @ indicators) ** 2).sum(axis=0)
     products -= (point.residual**2).sum(axis=0) @ abs(indicators)
     gains = np.add.reduceat(products / (sample.shares * loss.total_weight + 5), first_code[:-1])
-    return np.sort(varied[np.argsort(-gains[varied], kind="stable")[:_MAX_COLUMNS]])
+    return np.sort(varied[np.argsort(-gains[varied], kind="stable")[:MAX_COLUMNS]])
 
 
 def _views(sample: Sample, index: int, direction: int) -> Iterator[Feature]:

@@ -6,7 +6,7 @@ import numpy as np
 
 from interplay.combined.blend import Member
 from interplay.combined.constraints import Constraints
-from interplay.combined.learners.boosting import Schedule, boost
+from interplay.combined.learners.boosting import Booster, Schedule, boost
 from interplay.combined.learners.features import Features, main_outputs
 from interplay.combined.limits import Limits
 from interplay.combined.sample import Sample
@@ -26,16 +26,17 @@ def fit_tables(
     constraints: Constraints,
     limits: Limits,
     rng: np.random.Generator,
+    booster: Booster = boost,
 ) -> list[Member]:
     """Sharpen the additive model's curves, and then add pairs to them if the order allows."""
     features = Features.of_columns(sample, constraints)
     own_limits = limits.share(time=1 if constraints.max_order == 1 else 0.4)
-    curves = boost("curve trees", features, additive, _CURVES, own_limits, rng)
+    curves = booster("curve trees", features, additive, _CURVES, own_limits, rng)
     if constraints.max_order == 1 or limits.deadline.expired:
         return [replace(curves, usual_weights=(0.7,))]
     coarse = features.coarse()
     coarse = replace(coarse, are_paired=_choose_pairs(coarse, curves, limits.threads))
-    pairs = boost("pair trees", coarse, curves, _PAIRS, limits, rng)
+    pairs = booster("pair trees", coarse, curves, _PAIRS, limits, rng)
     return [replace(curves, usual_weights=(0.1,)), replace(pairs, usual_weights=(0.6,))]
 
 

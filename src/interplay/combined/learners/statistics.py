@@ -9,7 +9,7 @@ import numpy as np
 from interplay.combined.sample import Sample
 from interplay.runtime.arrays import Array, Floats, Integers
 
-_PRIOR_ROWS = 3.0
+PRIOR_ROWS = 3.0
 _BINS = 32
 _INNER_FOLDS = 5
 
@@ -26,13 +26,14 @@ class TargetStatistic:
     residual: Floats
     weights: Floats
     units: Integers
+    output: int
 
     @classmethod
     def of(cls, sample: Sample, output: int, keys: Integers, n_keys: int) -> Self:
         """Take one output of the sample's target."""
         target, weights = sample.loss.target[output], sample.loss.weights.astype(float)
         residual = weights * (target - np.average(target, weights=weights))
-        return cls(keys.astype(np.int64), n_keys, residual, weights, sample.units)
+        return cls(keys.astype(np.int64), n_keys, residual, weights, sample.units, output)
 
     @cached_property
     def key_bins(self) -> Array:
@@ -61,7 +62,7 @@ class TargetStatistic:
     def _binned(self, sums: Array, totals: Array) -> Array:
         """Cut evenly across the range that most rows' means lie in."""
         low, high = self._range
-        places = (sums / (totals + _PRIOR_ROWS) - low) / (high - low)
+        places = (sums / (totals + PRIOR_ROWS) - low) / (high - low)
         return np.asarray((places * _BINS + 1e-6).clip(0, _BINS - 1).astype(np.uint8))
 
     @cached_property
@@ -69,6 +70,6 @@ class TargetStatistic:
         sums, totals = (
             np.bincount(self.keys, v, self.n_keys) for v in (self.residual, self.weights)
         )
-        low, high = np.quantile((sums / (totals + _PRIOR_ROWS))[self.keys], (0.005, 0.995))
+        low, high = np.quantile((sums / (totals + PRIOR_ROWS))[self.keys], (0.005, 0.995))
         margin = max(0.1 * (high - low), 1e-9)
         return low - margin, high + margin

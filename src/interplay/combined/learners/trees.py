@@ -7,7 +7,7 @@ import numpy as np
 
 from interplay.combined.blend import Member
 from interplay.combined.constraints import Constraints
-from interplay.combined.learners.boosting import Schedule, boost
+from interplay.combined.learners.boosting import Booster, Schedule, boost
 from interplay.combined.learners.crosses import crossed_features
 from interplay.combined.learners.features import Feature, Features
 from interplay.combined.learners.formulas import arithmetic_features, calendar_features
@@ -31,11 +31,12 @@ def fit_trees(
     constraints: Constraints,
     limits: Limits,
     rng: np.random.Generator,
+    booster: Booster = boost,
 ) -> list[Member]:
     """Boost deep trees on many derived features, and shallow ones on only the proven ones.
 
     Tables differ in which they reward, and the blend weighs the two. The shallow trees build on
-    the additive model if that alone beats the pilot.
+    the additive model if that alone beats the pilot. The `booster` is for the deep ones.
     """
     features, constant = Features.of_columns(sample, constraints), Member.constant(sample)
     free = [index for index in features.columns if not constraints.directions[index]]
@@ -57,7 +58,7 @@ def fit_trees(
     start = min(constant, additive, key=lambda m: (pilot if m is constant else m).loss(sample))
     members = [
         boost("shallow trees", features, start, shallow, limits.share(0.3, memory=0.1), rng),
-        boost("trees", features.plus(hopeful), constant, deep, limits.share(memory=0.9), rng),
+        booster("trees", features.plus(hopeful), constant, deep, limits.share(memory=0.9), rng),
     ]
     return [replace(member, usual_weights=(_USUAL_WEIGHT,)) for member in members]
 

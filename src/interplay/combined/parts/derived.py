@@ -156,9 +156,13 @@ class Cross:
 
     def bins(self, rows: Rows, schema: Schema) -> Array:
         """Give each row's bin."""
+        return np.append(self.key_bins, np.uint8(self.other_bin))[self.places(rows)]
+
+    def places(self, rows: Rows) -> Integers:
+        """Give each row's place among the `keys`, or their number if its pair is not there."""
         keys = pair_keys(*rows.codes.dense(np.array(self.columns)))
         places = np.searchsorted(self.keys, keys).clip(max=len(self.keys) - 1)
-        return np.where(self.keys[places] == keys, self.key_bins[places], np.uint8(self.other_bin))
+        return np.where(self.keys[places] == keys, places, len(self.keys))
 
     def bin_formula(self, cells: Cells) -> Vector:
         """Give one row's bin as a formula."""
