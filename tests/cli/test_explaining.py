@@ -1,10 +1,12 @@
 """The commands and options that judge a model or give its reasons."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from interplay import InterplayClassifier, explain, load
@@ -99,3 +101,24 @@ def test_the_intercept_is_shown_with_the_terms(run, customers):
     intercept = f"{load('m').intercept_[0]:+.0f}"
     assert [intercept, "100.0%", "(intercept)"] in map(str.split, run("show m").out.splitlines())
     assert intercept in Path("r.html").read_text()
+
+
+def test_a_report_takes_a_class_costs_and_a_column_that_the_model_lacks(run, customers, X):
+    customers.assign(branch=["north", "南"] * 200).to_csv("later.csv", index=False)
+    run("report m later.csv --positive no --cost yes:no=3 --by branch -o r.html")
+    page = Path("r.html").read_text("utf-8")
+    for part in ("log-odds of no", "least expected cost: above 75.0%", "Scores by branch", "南"):
+        assert part in page
+    run("report m later.csv --positive maybe -o r.html", refusal="one of no, yes")
+    run("report m later.csv --by brunch -o r.html", refusal="Did you mean 'branch'")
+    run("report m later.csv --by churn -o r.html", refusal="other than the target")
+
+
+def test_show_names_the_parts_and_the_derived_inputs(run):
+    rng = np.random.default_rng(0)
+    loans = pd.DataFrame(rng.lognormal(size=(2000, 3)), columns=["debt", "income", "age"])
+    loans.assign(late=loans.debt > loans.income).to_csv("loans.csv", index=False)
+    run("fit loans.csv -t late -o m")
+    shown = run("show m").out
+    assert "oblivious trees of depth" in shown
+    assert re.search(r"also split on .*(debt . .*income|income . .*debt)", shown)

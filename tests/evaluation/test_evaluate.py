@@ -6,7 +6,7 @@ from sklearn.neighbors import KNeighborsClassifier
 
 from interplay import AnDEClassifier, InputError, InterplayWarning, SpectralRegressor
 from interplay.encoding.dependence.units import Units
-from interplay.evaluation import evaluate
+from interplay.evaluation import bias_variance, evaluate, win_draw_loss
 from interplay.evaluation.metrics import Outcomes
 from interplay.evaluation.splits import latest_rows, random_folds
 
@@ -146,3 +146,13 @@ def test_iso_text_orders_rows_as_its_dates_do():
     by_text, by_date = (latest_rows(t, np.ones(50), 0.2) for t in (days.astype(str), days))
     assert by_text.tested.sum() == 10
     assert by_text.tested.tolist() == by_date.tested.tolist()
+
+
+def test_results_convert_to_frames_and_show_in_a_notebook():
+    X = np.random.default_rng(0).integers(0, 2, (200, 3))
+    result = evaluate(AnDEClassifier(), X, X[:, 0] ^ X[:, 1], folds=2)
+    assert result.to_frame().set_index("model").to_dict("index") == result.scores
+    assert "100.0%</td>" in result._repr_html_()
+    split = bias_variance(AnDEClassifier(), X, X[:, 0], repeats=2)
+    assert split.to_frame().iloc[0].to_dict() == vars(split)
+    assert win_draw_loss([1, 1, 2], [2, 2, 2]).to_frame().iloc[0].tolist() == [2, 1, 0, 0.25]

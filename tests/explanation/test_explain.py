@@ -5,12 +5,17 @@ import pandas as pd
 import pytest
 from scipy import sparse
 from scipy.special import softmax
+from sklearn.compose import make_column_transformer
+from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from interplay import (
     AnDEClassifier,
     InputError,
     InterplayClassifier,
+    InterplayRegressor,
     SpectralClassifier,
     SpectralRegressor,
     TANClassifier,
@@ -150,7 +155,11 @@ def test_reasons_name_few_ranges_that_hold_the_cell_and_respect_a_step(model):
 
 def test_shap_plots_take_an_explanation(patients):
     shap, pyplot = pytest.importorskip("shap"), pytest.importorskip("matplotlib.pyplot")
-    found = explain(patients[1], patients[0]).to_shap()[:, :, "ill"]
+    found = explain(patients[1], patients[0]).to_shap(positive="ill")
+    log_odds = patients[1].predict_log_proba(patients[0]) @ [1, -1]
+    np.testing.assert_allclose(found.base_values + found.values.sum(axis=1), log_odds)
+    by_class = explain(patients[1], patients[0]).to_shap()
+    np.testing.assert_allclose(2 * by_class[:, :, "ill"].values, found.values)
     ax = shap.plots.waterfall(found[199], show=False)
     assert any("yes" in label.get_text() for label in ax.get_yticklabels())
     shap.plots.beeswarm(found, show=False)
@@ -180,3 +189,43 @@ def test_a_strength_is_the_mean_change_and_naive_bayes_has_no_pairs():
     found = strengths(SpectralRegressor().fit(X, 8 * X[:, 0] + 2 * X[:, 2]))
     assert found.columns == pytest.approx({"x0": 4, "x2": 1}, rel=0.1)
     assert not strengths(AnDEClassifier(0).fit(X, X[:, 0] & X[:, 1])).pairs
+
+
+def test_a_pipeline_is_explained_in_the_names_that_its_steps_give(patients):
+    X, y = patients[0], patients[1].predict(patients[0])
+    prepare = make_column_transformer(
+        (StandardScaler(), ["age"]),
+        (OneHotEncoder(drop="first"), ["smoker"]),
+        verbose_feature_names_out=False,
+    )
+    pipeline = make_pipeline(prepare, make_pipeline(AnDEClassifier())).fit(X, y)
+    found = explain(pipeline, X)
+    assert found.feature_names == ["age", "smoker_yes"]
+    total = softmax(found.base_values + found.values.sum(axis=1), axis=1)
+    np.testing.assert_allclose(total, pipeline.predict_proba(X))
+    assert set(strengths(pipeline, X).columns) == {"age", "smoker_yes"}
+    with pytest.raises(InputError, match="got a LogisticRegression"):
+        explain(make_pipeline(prepare, LogisticRegression()), X)
+
+
+def test_contributions_convert_to_frames(patients):
+    X, model = patients
+    found = explain(model, X)
+    assert list(found.to_frame()) == list(X)
+    np.testing.assert_allclose(found.to_frame(), 2 * found.values[:, :, 1])
+    np.testing.assert_allclose(found.to_frame(positive="ill"), -found.to_frame())
+    assert "age &gt; 45.25" in explain(model, X[-1:])._repr_html_()
+    X, y = table(5, 3)
+    found = explain(AnDEClassifier().fit(X, y), X[:4])
+    np.testing.assert_allclose(found.to_frame().loc[3, 1], found.values[3, :, 1])
+
+
+def test_importances_are_shares_of_the_mean_change():
+    rng = np.random.default_rng(0)
+    X = rng.integers(0, 2, (600, 4))
+    with pytest.raises(NotFittedError):
+        InterplayRegressor().feature_importances_  # noqa: B018
+    y = 6 * X[:, 0] + 2 * (X[:, 2] ^ X[:, 3]) + rng.normal(0, 0.01, 600)
+    found = InterplayRegressor().fit(X, y).feature_importances_
+    assert found == pytest.approx([0.6, 0, 0.2, 0.2], abs=0.03)
+    assert InterplayClassifier().fit(X, X[:, 1]).feature_importances_.argmax() == 1

@@ -24,6 +24,13 @@ Target = Annotated[str, Option("--target", "-t", metavar="COL", help="The column
 Weight = Annotated[
     str | None, Option(metavar="COL", help="A column that says how many times each row counts.")
 ]
+Cost = Annotated[
+    list[str] | None,
+    Option(
+        metavar="TRUE:PREDICTED=COST",
+        help="Predict the cheapest class on average; other mistakes cost 1. May be repeated.",
+    ),
+]
 Ignore = Annotated[
     list[str] | None, Option(metavar="COL", help="Leave this column out. May be repeated.")
 ]

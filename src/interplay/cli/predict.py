@@ -1,14 +1,14 @@
 """``interplay predict``."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from interplay.cli import options
+from interplay.cli.labels import read_costs
 from interplay.cli.terminal import note
-from interplay.runtime.errors import InputError, check_integer, listing, require
+from interplay.runtime.errors import check_integer
 from interplay.tables.options import ReadOptions
 
 
@@ -28,13 +28,7 @@ def predict(
     reasons: Annotated[
         int, Option(metavar="K", help="Add the K cells that do most for each prediction.")
     ] = 0,
-    cost: Annotated[
-        list[str] | None,
-        Option(
-            metavar="TRUE:PREDICTED=COST",
-            help="Predict the cheapest class on average; other mistakes cost 1. May be repeated.",
-        ),
-    ] = None,
+    cost: options.Cost = None,
     interval: Annotated[
         float | None,
         Option(
@@ -55,7 +49,7 @@ def predict(
     check_integer("--reasons", reasons, 0)
     opened = open_predictor(model)
     expectation = Expectation(opened.model.schema_, opened.contents.recipe)
-    costs = dict(_read_cost(text, expectation.labels) for text in cost or ())
+    costs = read_costs(cost or (), expectation.labels)
     answers = Answers(opened.model, reasons, costs, expectation.labels, interval)
     output = None if output == Path("-") else output
     with expectation.open(data, reading) as reader:
@@ -66,28 +60,3 @@ def predict(
         note(reader.describe(scoring.n_rows, scoring.converter))
     if output is not None:
         note(f"Saved {output}")
-
-
-def _read_cost(text: str, classes: Sequence[object]) -> tuple[tuple[object, object], float]:
-    """Read TRUE:PREDICTED=COST, where a label may itself hold a colon or an equals sign.
-
-    >>> _read_cost(">50K:<=50K=5", ["<=50K", ">50K"])
-    (('>50K', '<=50K'), 5.0)
-    """
-    require(classes, "--cost is for classes; this model predicts a number.")
-    labels, (outcome, _, amount) = {str(label): label for label in classes}, text.rpartition("=")
-    if {name.lower() for name in labels} == {"false", "true"} and len(labels) == 2:
-        labels, outcome = {name.lower(): label for name, label in labels.items()}, outcome.lower()
-    pairs = [
-        (labels[outcome[:at].strip()], labels[outcome[at + 1 :].strip()])
-        for at, character in enumerate(outcome)
-        if character == ":" and {outcome[:at].strip(), outcome[at + 1 :].strip()} <= labels.keys()
-    ]
-    try:
-        [pair] = pairs
-        return pair, float(amount)
-    except ValueError:
-        raise InputError(
-            f"--cost takes TRUE:PREDICTED=COST, with a number and two of the classes "
-            f"{listing(classes, 10)}; got {text!r}."
-        ) from None

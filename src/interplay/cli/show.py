@@ -12,7 +12,7 @@ def show(
     everything: Annotated[bool, Option("--all", help="List every column, pair and term.")] = False,
     as_json: options.Json = False,
 ) -> None:
-    """Describe a saved model: its strongest columns and interactions, and its terms."""
+    """Describe a saved model: its strongest columns and interactions, its parts and terms."""
     from interplay.cli.saved import open_predictor
     from interplay.cli.summary import print_summary, summarise, with_strengths
     from interplay.explanation.strengths import strengths

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from interplay.base.predictor import Predictor
 from interplay.cli.terminal import say, say_json, say_table
+from interplay.explanation.makeup import derived_inputs, describe_parts
 from interplay.runtime.errors import listing
 from interplay.runtime.text import signed_format
 from interplay.spectral.model import Terms
@@ -37,6 +38,9 @@ def summarise(contents: Contents) -> Summary:
         "kept_rows": contents.n_kept_rows,
         "rows_seen": dict(predictor.rows_seen or {}),
         "columns": [{"name": c.name, "treatment": c.describe()} for c in schema.columns],
+        "parts": describe_parts(predictor),
+        "derived_inputs": derived_inputs(predictor),
+        "notes": list(predictor.notes),
         "intercept": model.intercept.tolist() if model and len(predictor.parts) == 1 else None,
         "terms": [
             {"term": str(term), "weights": list(term.weights), "support": term.support}
@@ -72,6 +76,7 @@ def print_summary(summary: Summary, as_json: bool, most_lines: int | None) -> No
     columns = [[column["name"], column["treatment"]] for column in summary["columns"]]
     if "interactions" in summary:
         _print_strengths(summary, columns, most_lines)
+        _print_makeup(summary, most_lines)
     else:
         _print_table(["column", "treatment"], columns, 0, most_lines)
     _print_terms(summary, classes or (), most_lines)
@@ -99,6 +104,14 @@ def _print_strengths(summary: Summary, columns: list[list[str]], most_lines: int
     _print_table(["strength", "interaction"], pairs, 1, None)
     unit = "log-odds" if summary["classes"] else "prediction"
     say(f"A strength is the mean change in the {unit} when cells come from another row.")
+
+
+def _print_makeup(summary: Summary, most_lines: int | None) -> None:
+    _print_table(["part", "what it is"], list(map(list, summary["parts"].items())), 0, None)
+    if derived := summary["derived_inputs"]:
+        say(f"The trees also split on {listing(derived, 4 if most_lines else len(derived))}.")
+    for note in summary["notes"]:
+        say(f"Noted in fitting: {note}")
 
 
 def _print_terms(summary: Summary, classes: Sequence[object], most_lines: int | None) -> None:

@@ -9,13 +9,14 @@ from interplay.combined.constraints import with_orders
 from interplay.combined.limits import Limits
 from interplay.combined.screening import screen
 from interplay.combined.updating.estimator import RowKeepingModel
+from interplay.combined.usage import importances
 from interplay.encoding.cuts import Binning
 from interplay.encoding.dependence.units import find_units
 from interplay.encoding.leaks import warn_of_leaks
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.encoding.targets import Examples
-from interplay.runtime.arrays import TableLike
+from interplay.runtime.arrays import Floats, TableLike
 from interplay.runtime.budgets import Deadline, parse_size
 from interplay.runtime.errors import require
 from interplay.spectral.model import Terms
@@ -50,6 +51,15 @@ class DefaultModel(RowKeepingModel):
     def rows_seen_(self) -> dict[str, int]:
         """For each part of the model, the number of rows that it learned from."""
         return dict(self.predictor_.rows_seen or {})
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of how far the scores move when one cell is redrawn; they sum to 1.
+
+        In a very wide table, only the 500 columns that are likeliest to matter get a share.
+        """
+        self._check_fitted()
+        return importances(self.predictor_, self._threads)
 
     def _limits(self) -> Limits:
         return Limits(Deadline.after(self.time_limit), parse_size(self.max_memory), self._threads)

@@ -1,6 +1,6 @@
 """Whether one learner beats another, across data sets or across trials."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -8,10 +8,11 @@ from scipy.stats import binom, permutation_test
 
 from interplay.runtime.arrays import Floats, VectorLike
 from interplay.runtime.errors import check_integer, check_number, require
+from interplay.runtime.tabular import Table, Tabular
 
 
 @dataclass(frozen=True)
-class WinDrawLoss:
+class WinDrawLoss(Tabular):
     """On how many data sets the first learner did better, as well, and worse."""
 
     wins: int
@@ -25,6 +26,9 @@ class WinDrawLoss:
 
     def __str__(self) -> str:
         return f"{self.wins}/{self.draws}/{self.losses}"
+
+    def _table(self) -> Table:
+        return Table.of_lines([asdict(self) | {"p_value": self.p_value}], {})
 
 
 def win_draw_loss(first: VectorLike, second: VectorLike, *, tolerance: float = 0.0) -> WinDrawLoss:

@@ -1,6 +1,6 @@
 """Split a classifier's error into bias and variance."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -14,10 +14,11 @@ from interplay.evaluation.metrics import Outcomes, in_classes
 from interplay.runtime.arrays import Floats, Integers, TableLike, VectorLike
 from interplay.runtime.errors import check_integer, require
 from interplay.runtime.progress import Progress
+from interplay.runtime.tabular import Table, Tabular
 
 
 @dataclass(frozen=True)
-class BiasVariance:
+class BiasVariance(Tabular):
     """Means over the rows and the runs.
 
     Attributes
@@ -36,6 +37,9 @@ class BiasVariance:
     variance: float
     error: float
     rmse: float
+
+    def _table(self) -> Table:
+        return Table.of_lines([asdict(self)], {})
 
 
 def bias_variance(

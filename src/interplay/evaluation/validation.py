@@ -13,15 +13,17 @@ from interplay.encoding.inference import typed_frame
 from interplay.encoding.leaks import warn_of_leaks
 from interplay.encoding.targets import Examples, class_codes, merge_classes, read_weights
 from interplay.evaluation.baselines import baselines
+from interplay.evaluation.metrics import SCORE_FORMATS
 from interplay.evaluation.scoring import Scores, Trial
 from interplay.evaluation.splits import Split, group_folds, latest_rows, random_folds
 from interplay.runtime.arrays import TableLike, VectorLike
 from interplay.runtime.errors import check_integer, require
 from interplay.runtime.progress import Progress
+from interplay.runtime.tabular import Table, Tabular
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Evaluation(Tabular):
     """Held-out scores.
 
     Attributes
@@ -48,6 +50,11 @@ class Evaluation:
         """The baselines whose log loss, or RMSE, is lower than the model's."""
         losses = {name: next(iter(own.values())) or 0.0 for name, own in self.scores.items()}
         return [name for name, loss in losses.items() if loss < next(iter(losses.values()))]
+
+    def _table(self) -> Table:
+        lines = [{"model": name, **own} for name, own in self.scores.items()]
+        formats = {name: style for name, (_, style) in SCORE_FORMATS.items()}
+        return Table.of_lines(lines, formats, [f"{self.split[0].upper()}{self.split[1:]}."])
 
 
 def evaluate(

@@ -10,12 +10,15 @@ from interplay.encoding.columns import NumericColumn
 from interplay.encoding.frame import Frame
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
+from interplay.explanation.scales import Scale
 from interplay.explanation.views import View, view_of
 from interplay.runtime.arrays import Array, Floats, Integers, TableLike
 from interplay.runtime.budgets import format_size
 from interplay.runtime.errors import InputError, check_integer, require
+from interplay.runtime.extras import import_extra
 from interplay.runtime.progress import Progress
 from interplay.runtime.seeds import read_seed
+from interplay.runtime.tabular import Table, Tabular
 from interplay.runtime.threads import spans
 
 BLOCK_VALUES = 2**22
@@ -23,7 +26,7 @@ _MAX_VALUES = 2**29
 
 
 @dataclass(frozen=True, eq=False)
-class Explanation:
+class Explanation(Tabular):
     """Contributions that add up to the predictions.
 
     ``softmax(base_values + values.sum(axis=1))`` is `predict_proba`. For a regressor there is no
@@ -74,8 +77,33 @@ class Explanation:
             for row in zip(*picked, strict=True)
         ]
 
-    def to_shap(self) -> Any:
-        """Give a `shap.Explanation`, for shap's plots. Categories are shown by their labels."""
+    def to_frame(self, *, positive: Any = None) -> Any:
+        """Give the contributions as a pandas frame, with a column for each of the model's.
+
+        For two classes they are log-odds, of the second unless `positive` names the first. For
+        more, there is a line for each row and class, unless `positive` picks one.
+        """
+        pandas, scale = import_extra("pandas", "pandas"), self._scale(positive)
+        values = scale(self._by_output)
+        if not scale.classes:
+            return pandas.DataFrame(values, columns=self.feature_names)
+        lines = [range(len(values)), scale.classes]
+        return pandas.DataFrame(
+            values.transpose(0, 2, 1).reshape(-1, values.shape[1]),
+            index=pandas.MultiIndex.from_product(lines, names=["row", "class"]),
+            columns=self.feature_names,
+        )
+
+    def to_shap(self, *, positive: Any = None) -> Any:
+        """Give a `shap.Explanation`, for shap's plots. Categories are shown by their labels.
+
+        Name one of two classes as `positive` for the usual single value a cell, in log-odds of
+        that class. Otherwise a classifier's values have a last axis of classes, as `values` has.
+        """
+        values, base, outputs = self.values, self.base_values, self._schema.classes
+        if positive is not None:
+            scale = self._scale(positive)
+            values, base, outputs = scale(values), scale(base), ()
         try:
             import shap
         except ImportError:
@@ -89,12 +117,33 @@ class Explanation:
             else:
                 shown[:, index] = [_no_formula(column.label(c)) for c in self._codes[:, index]]
         return shap.Explanation(
-            self.values,
-            self.base_values,
+            values,
+            base,
             data=data,
             display_data=shown,
             feature_names=list(map(_no_formula, self.feature_names)),
-            output_names=[str(label) for label in self._schema.classes] or None,
+            output_names=[str(label) for label in outputs] or None,
+        )
+
+    @property
+    def _by_output(self) -> Floats:
+        return self.values.reshape(*self.values.shape[:2], -1)
+
+    def _scale(self, positive: Any = None) -> Scale:
+        return Scale.of(self._schema.classes, "identity", positive)
+
+    def _table(self) -> Table:
+        """List one row's reasons, or each column's mean size over several rows."""
+        if len(self.values) == 1:
+            cells, sizes = zip(*self.reasons(len(self.feature_names))[0], strict=True)
+            unit = "log-odds of the likeliest class" if self._schema.classes else "target's units"
+            return Table({"cell": cells, "contribution": sizes}, notes=[f"In the {unit}."])
+        scale = self._scale()
+        means = np.abs(self._by_output @ scale.matrix).mean(axis=(0, 2))
+        order = np.argsort(-means, kind="stable")
+        return Table(
+            {"column": [self._schema.columns[j].name for j in order], "mean size": means[order]},
+            notes=[f"Contributions to the {scale.name}, over {len(self.values):,} rows."],
         )
 
     def _support(self, classes: Any) -> Floats:
@@ -136,6 +185,7 @@ def explain(
     Parameters
     ----------
     model : a fitted default, AnDE, TAN or spectral model
+        Or a pipeline that ends in one, whose earlier steps then give the columns.
     X : table
     permutations : int
         The orders of the columns to sample. Time grows in proportion; error falls with the root.
@@ -152,8 +202,8 @@ def explain(
     """
     check_integer("permutations", permutations, 1)
     view = view_of(model)
-    frame = model._read_frame(X)
-    found = explain_rows(view, view.read(frame), permutations, read_seed(random_state))
+    frame = view.fitted.frame(X)
+    found = explain_rows(view, view.encode(frame), permutations, read_seed(random_state))
     return replace(found, _frame=frame, _worded=view.worded())
 
 

@@ -1,19 +1,20 @@
 """Which columns, and which pairs of them, a model leans on most."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
 from typing import Any
 
 import numpy as np
 
-from interplay.encoding.codes import DenseCodes
+from interplay.base.made_up import with_cells
+from interplay.combined.usage import likely_columns
 from interplay.encoding.rows import Rows
 from interplay.explanation.contributions import contrast
 from interplay.explanation.views import View, view_of
 from interplay.runtime.arrays import Floats, TableLike
 from interplay.runtime.progress import Progress
 from interplay.runtime.seeds import read_seed
+from interplay.runtime.tabular import Table, Tabular
 
 _MAX_COLUMNS = 64
 _MAX_PAIRED = 12
@@ -23,7 +24,7 @@ _NEGLIGIBLE = 1e-5  # Trees are stored in single precision.
 
 
 @dataclass(frozen=True)
-class Strengths:
+class Strengths(Tabular):
     """Mean changes in a prediction, the largest first; columns and pairs of none are left out.
 
     The unit is the log-odds of a row's most probable class, or a regressor's target.
@@ -39,6 +40,15 @@ class Strengths:
 
     columns: dict[str, float]
     pairs: dict[tuple[str, str], float]
+
+    def _table(self) -> Table:
+        return Table(
+            {
+                "column": [*self.columns, *(first for first, _ in self.pairs)],
+                "column_2": [*(None for _ in self.columns), *(second for _, second in self.pairs)],
+                "strength": [*self.columns.values(), *self.pairs.values()],
+            }
+        )
 
 
 def strengths(model: Any, X: TableLike = None, *, random_state: Any = 0) -> Strengths:
@@ -62,7 +72,7 @@ def strengths(model: Any, X: TableLike = None, *, random_state: Any = 0) -> Stre
 def strengths_on(view: View, rows: Rows | None, seed: int = 0) -> Strengths:
     """Do as `strengths`, for rows that are already encoded."""
     rng, names = np.random.default_rng(seed), view.schema.names
-    size = int(np.clip(_WORK / max(view.cost, len(names)), _FEWEST_ROWS, _MOST_ROWS))
+    size = int(np.clip(_WORK / view.cost, _FEWEST_ROWS, _MOST_ROWS))
     own, donors = (
         view.imagine(size, rng) if rows is None else _draw(rows, size, rng) for _ in range(2)
     )
@@ -72,11 +82,11 @@ def strengths_on(view: View, rows: Rows | None, seed: int = 0) -> Strengths:
 
     def change(*columns: int) -> Floats:
         progress.advance()
-        moved = view.scores(_with_cells(view, own, donors, columns)) - scores
+        moved = view.scores(with_cells(view.schema, own, donors, columns)) - scores
         return np.asarray((moved * slopes).sum(axis=1))
 
     with Progress("measuring") as progress:
-        singles = {j: change(j) for j in view.likely_columns()[:_MAX_COLUMNS].tolist()}
+        singles = {j: change(j) for j in likely_columns(view.predictor)[:_MAX_COLUMNS].tolist()}
         columns = _ranked(singles, least)
         pairs = combinations(list(columns)[:_MAX_PAIRED], 2)
         joint = _ranked({(i, j): change(i, j) - singles[i] - singles[j] for i, j in pairs}, least)
@@ -89,15 +99,6 @@ def strengths_on(view: View, rows: Rows | None, seed: int = 0) -> Strengths:
 def _draw(rows: Rows, size: int, rng: np.random.Generator) -> Rows:
     chances = rows.frequencies / rows.frequencies.sum()
     return rows.take(rng.choice(len(rows), size, p=chances)).densified()
-
-
-def _with_cells(view: View, rows: Rows, donors: Rows, columns: Sequence[int]) -> Rows:
-    is_taken = np.isin(np.arange(len(view.schema.columns)), columns)
-    codes = DenseCodes(np.where(is_taken[:, None], donors.codes.dense(), rows.codes.dense()))
-    if rows.numbers is None or donors.numbers is None:
-        return replace(rows, codes=codes)
-    numbers = np.where(is_taken[view.schema.encoder.is_binned], donors.numbers, rows.numbers)
-    return replace(rows, codes=codes, numbers=numbers)
 
 
 def _ranked(changes: dict[Any, Floats], least: float) -> dict[Any, float]:

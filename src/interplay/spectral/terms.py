@@ -1,5 +1,6 @@
 """A term: the XOR, AND or OR of some Boolean inputs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -69,6 +70,16 @@ class Term:
     def __repr__(self) -> str:
         p_value = "" if self.p_value is None else f", p_value={self.p_value:.3g}"
         return f"Term({str(self)!r}, coefficient={self.coefficient:.4g}{p_value})"
+
+
+def term_columns(terms: Sequence[Term]) -> dict[str, list[object]]:
+    """Lay out the terms that a search found; p-values are there if permutations were run."""
+    columns: dict[str, list[object]] = {"term": [str(term) for term in terms]}
+    for name in ("coefficient", "order", "support"):
+        columns[name] = [getattr(term, name) for term in terms]
+    if any(term.p_value is not None for term in terms):
+        columns["p_value"] = [term.p_value for term in terms]
+    return columns
 
 
 def combine(basis: str, conditions: Array, every_row: Array) -> Array:

@@ -88,6 +88,11 @@ class Moments:
         sums = self.sums + sign * other.sums
         return type(self)(sums * (sums[:, :1] > 1e-12 * self.sums[:, :1]))
 
+    def at_centres(self, schema: Schema, codes: Array) -> Rows:
+        """Give (columns, rows) codes the numbers at the centres of their bins."""
+        origins = [_origin(c) for c in schema.columns if isinstance(c, NumericColumn)]
+        return Rows(DenseCodes(codes), numbers=schema.centres(codes) - origins)
+
     def imagine(self, schema: Schema, codes: Array, rng: np.random.Generator) -> Rows:
         """Give (columns, rows) codes numbers drawn from each column's Gaussian, and rebin them."""
         weight, total, squares = self.sums[0].sum(axis=1)

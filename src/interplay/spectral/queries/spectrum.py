@@ -6,9 +6,10 @@ import numpy as np
 
 from interplay.runtime.arrays import Booleans, Floats, TableLike
 from interplay.runtime.errors import InputError, check_integer, require
+from interplay.runtime.tabular import Table, Tabular
 from interplay.runtime.threads import spans
 from interplay.spectral.queries.parities import input_covers, parity_covers, weighted_sum
-from interplay.spectral.terms import Term
+from interplay.spectral.terms import Term, term_columns
 
 _SHOWN_TERMS = 20
 _MAX_SHAPLEY_CELLS = 2**27  # A gibibyte.
@@ -16,7 +17,7 @@ _BLOCK_CELLS = 2**28  # Terms times masks; their covers take 32 MiB.
 
 
 @dataclass(frozen=True, repr=False)
-class Spectrum:
+class Spectrum(Tabular):
     """The large XOR coefficients of a function of 0/1 masks.
 
     Attributes
@@ -89,6 +90,13 @@ class Spectrum:
         if len(others := cells[~(flags | is_zero)]):
             raise InputError(f"{wanted}; got the value {others[:1].tolist()[0]!r}.")
         return np.asarray(flags)
+
+    def _table(self) -> Table:
+        notes = [f"Intercept: {self.intercept:+.4g}", f"R2 on held-out queries: {self.r2:.3f}"]
+        return Table(term_columns(self.terms), notes=notes)
+
+    def __str__(self) -> str:
+        return repr(self)
 
     def __repr__(self) -> str:
         lines = [f"{self.intercept:+.4g}  (intercept)"]

@@ -8,16 +8,17 @@ from interplay.runtime.arrays import TableLike, VectorLike
 from interplay.runtime.budgets import Deadline, parse_size
 from interplay.runtime.errors import check_choice, check_integer, check_number, require
 from interplay.runtime.seeds import read_seed
+from interplay.runtime.tabular import Table, Tabular
 from interplay.runtime.threads import thread_count
 from interplay.spectral.search.dataset import Dataset
 from interplay.spectral.search.driver import METHODS, solve
 from interplay.spectral.search.protocol import DEFAULT_WORK, SearchSettings
 from interplay.spectral.search.significance import PermutationTest
-from interplay.spectral.terms import BASES, Term
+from interplay.spectral.terms import BASES, Term, term_columns
 
 
 @dataclass(frozen=True)
-class SearchResult:
+class SearchResult(Tabular):
     """What a search found, and how sure that is.
 
     Attributes
@@ -49,6 +50,9 @@ class SearchResult:
         best = abs(self.terms[0].coefficient) if self.terms else 0.0
         gap = self.upper_bound - best
         return f"not proven: no magnitude exceeds {self.upper_bound:.4g}, a gap of {gap:.4g}"
+
+    def _table(self) -> Table:
+        return Table(term_columns(self.terms), notes=[self.verdict])
 
     def __str__(self) -> str:
         lines = [

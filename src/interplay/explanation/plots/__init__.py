@@ -1,0 +1,1 @@
+"""Drawing, on matplotlib axes. Names and labels are always plain text, never mathtext."""
