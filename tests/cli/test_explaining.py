@@ -103,6 +103,12 @@ def test_the_intercept_is_shown_with_the_terms(run, customers):
     assert intercept in Path("r.html").read_text()
 
 
+@pytest.mark.parametrize("setting", ["max_terms=2", "max_order=3"])
+def test_a_setting_of_the_small_regressor_chooses_it(run, customers, setting):
+    assert "--model spectral" in run(f"fit train.csv -t income --set {setting} -o m").err
+    assert type(load("m")).__name__ == "SpectralRegressor"
+
+
 def test_a_report_takes_a_class_costs_and_a_column_that_the_model_lacks(run, customers, X):
     customers.assign(branch=["north", "南"] * 200).to_csv("later.csv", index=False)
     run("report m later.csv --positive no --cost yes:no=3 --by branch -o r.html")

@@ -129,7 +129,9 @@ def test_the_default_model_shows_the_planted_shapes_and_keeps_a_direction():
 )
 def test_every_family_has_frames_plots_and_a_notebook_view(model, book):
     found = effects(model.fit(*book), book[0])
-    assert found.unexplained < 0.5
+    odds = np.diff(model.predict_log_proba(book[0]))[:, 0]
+    missed = np.mean((odds - found.scores(book[0])) ** 2)
+    assert found.unexplained == pytest.approx(missed / odds.var(), abs=1e-6)
     assert set(found.curves) == set(book[0])
     assert np.isfinite(found.to_frame().effect).all()
     assert found.verdict.replace("'", "&#x27;") in found._repr_html_()

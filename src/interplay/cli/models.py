@@ -119,6 +119,9 @@ class Request:
             check_classes(y, target)
             if regressor:
                 point_out_scale(y, target)
+        elif self.family == "auto" and _are_spectral(self.settings):
+            name = "SpectralRegressor"
+            note("These settings belong to --model spectral, so that is the model fitted.")
         estimator = getattr(interplay, name)(n_jobs=-1)
         known = estimator.get_params(deep=False)
         for setting in self.settings:
@@ -155,6 +158,15 @@ def read_shape(
     monotone = dict.fromkeys(increasing or (), 1) | dict.fromkeys(decreasing or (), -1)
     flags = {"max_order": max_order, "monotone": monotone or None}
     return {name: value for name, value in flags.items() if value is not None}
+
+
+def _are_spectral(settings: Mapping[str, Any]) -> bool:
+    """Tell whether the small regressor takes these settings, and the default one does not."""
+    small, default = (
+        settings.keys() <= kind().get_params().keys()
+        for kind in (interplay.SpectralRegressor, interplay.InterplayRegressor)
+    )
+    return small and not (default and settings.get("max_order") in (None, 1, 2))
 
 
 def _parse_settings(pairs: Sequence[str]) -> dict[str, Any]:
