@@ -90,7 +90,7 @@ class Moments:
 
     def at_centres(self, schema: Schema, codes: Array) -> Rows:
         """Give (columns, rows) codes the numbers at the centres of their bins."""
-        origins = [_origin(c) for c in schema.columns if isinstance(c, NumericColumn)]
+        origins = [origin_of(c) for c in schema.columns if isinstance(c, NumericColumn)]
         return Rows(DenseCodes(codes), numbers=schema.centres(codes) - origins)
 
     def imagine(self, schema: Schema, codes: Array, rng: np.random.Generator) -> Rows:
