@@ -95,9 +95,11 @@ def _fit_members(
     rng: np.random.Generator,
 ) -> list[Member]:
     additive = fit_additive(sample, constraints, limits.deadline.share(0.3))
+    own = limits.share(0.8, memory=0.25)
+    if constraints.max_order:
+        return additive + fit_tables(sample, constraints, own, rng, booster)
     best = min(additive, key=lambda member: member.loss(sample))
-    learn, own = fit_tables if constraints.max_order else fit_trees, limits.share(0.8, memory=0.25)
-    return additive + learn(sample, best, constraints, own, rng, booster)
+    return additive + fit_trees(sample, best, constraints, own, rng, booster)
 
 
 def _searched_rows(limits: Limits) -> int:

@@ -26,7 +26,7 @@ _VERY_MANY_VALUES = 32  # and from here on as the logarithm of its values' count
 _MAX_CATEGORIES, _COMMONEST = 128, 16  # Of more values than the first, the second get own splits.
 _MAIN_OUTPUTS = 3
 _LARGEST_RESIDUAL = 4.0  # In root mean squares, when features are tried on a number.
-_PAIR_LEVELS = 32
+_PAIR_LEVELS, _PAIR_CATEGORIES = 128, 32
 
 
 @dataclass(frozen=True)
@@ -100,12 +100,13 @@ class Features:
         return list(dict.fromkeys(feature.column for feature in self.features))
 
     def coarse(self) -> Self:
-        """Keep at most `_PAIR_LEVELS` levels of each column, so that a pair's table can be read."""
+        """Bound the levels of each column, and so the size of a pair's table."""
         schema, kept, seen = self.sample.schema, [], set()
         for feature in self.features:
             column, form = schema.columns[feature.column], feature.form
             assert isinstance(form, np.ndarray)
-            if column.n_values <= _PAIR_LEVELS or (column.ordered and not feature.is_ordered):
+            most = _PAIR_LEVELS if column.ordered else _PAIR_CATEGORIES
+            if column.n_values <= most or (column.ordered and not feature.is_ordered):
                 kept.append(feature)
             elif column.ordered:
                 kept.append(replace(feature, form=form * _PAIR_LEVELS // (form.max() + 1)))

@@ -13,30 +13,36 @@ from interplay.combined.sample import Sample
 from interplay.interactions.screen.scan import rank_pairs
 from interplay.runtime.arrays import Array, Booleans
 
-_CURVES = Schedule(depth=2, rate=0.1, max_rounds=1000, feature_share=0.3)
-_PAIRS = Schedule(depth=4, rate=0.1, max_rounds=1500, feature_share=0.3, max_cuts=16)
+_CURVES = Schedule(depth=3, rate=0.15, max_rounds=1000, feature_share=0.3, max_cuts=128)
+_PAIRS = Schedule(depth=4, rate=0.1, max_rounds=2000, feature_share=0.5)
 _SCAN_LEVELS = 8
+# The scan is too coarse to rule a pair out, so the best so many are tried whatever they score.
 _PAIRS_PER_COLUMN, _MOST_PAIRS = 2.5, 40
-_LEAST_SCORE = 0.5  # Held-out loss, not a test, has the last word on a pair.
+_SURE_SCORE = 3.0  # Seldom reached by chance. As many pairs again are tried if they reach it.
 
 
 def fit_tables(
     sample: Sample,
-    additive: Member,
     constraints: Constraints,
     limits: Limits,
     rng: np.random.Generator,
     booster: Booster = boost,
 ) -> list[Member]:
-    """Sharpen the additive model's curves, and then add pairs to them if the order allows."""
-    features = Features.of_columns(sample, constraints)
+    """Boost curves; then, if the order allows, boost afresh with the pairs that they miss.
+
+    Curves that were fitted first have taken up part of each interaction, which pairs added on top
+    of them undo poorly.
+    """
+    features, constant = Features.of_columns(sample, constraints), Member.constant(sample)
     own_limits = limits.share(time=1 if constraints.max_order == 1 else 0.4)
-    curves = booster("curve trees", features, additive, _CURVES, own_limits, rng)
+    curves = booster("curve trees", features, constant, _CURVES, own_limits, rng)
     if constraints.max_order == 1 or limits.deadline.expired:
         return [replace(curves, usual_weights=(0.7,))]
     coarse = features.coarse()
     coarse = replace(coarse, are_paired=_choose_pairs(coarse, curves, limits.threads))
-    pairs = booster("pair trees", coarse, curves, _PAIRS, limits, rng)
+    pairs = booster("pair trees", coarse, constant, _PAIRS, limits, rng)
+    if pairs.loss(sample) >= curves.loss(sample):
+        return [replace(curves, usual_weights=(0.7,))]
     return [replace(curves, usual_weights=(0.1,)), replace(pairs, usual_weights=(0.6,))]
 
 
@@ -54,11 +60,11 @@ def _choose_pairs(features: Features, curves: Member, threads: int) -> Booleans:
     n_pairs = min(_MOST_PAIRS, int(_PAIRS_PER_COLUMN * len(columns)))
     scores: dict[tuple[int, ...], float] = {}
     for residual in point.residual[main_outputs(sample)]:
-        ranked = rank_pairs(codes, residual / weights, weights, top=n_pairs, threads=threads)
+        ranked = rank_pairs(codes, residual / weights, weights, top=2 * n_pairs, threads=threads)
         for pair, score in zip(map(tuple, columns[ranked.sets]), ranked.scores, strict=True):
             scores[pair] = max(score, scores.get(pair, 0))
-    for first, second in sorted(scores, key=lambda pair: -scores[pair])[:n_pairs]:
-        are_paired[first, second] = are_paired[second, first] = scores[first, second] > _LEAST_SCORE
+    for rank, pair in enumerate(sorted(scores, key=lambda pair: -scores[pair])[: 2 * n_pairs]):
+        are_paired[pair] = are_paired[pair[::-1]] = rank < n_pairs or scores[pair] > _SURE_SCORE
     return are_paired
 
 
