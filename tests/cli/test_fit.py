@@ -131,7 +131,7 @@ def test_adult(run, shared):
 
 def test_whole_numbers_are_classes_only_if_they_recur(run, customers):
     customers[:15].assign(weight=range(115, 160, 3)).to_csv("few.csv", index=False)
-    assert "SpectralRegressor" in run("fit few.csv -t weight").out
+    assert "InterplayRegressor" in run("fit few.csv -t weight").out
     customers.assign(stars=customers.index % 7).to_csv("t.csv", index=False)
     assert "read as 7 classes. To predict a number" in run("fit t.csv -t stars").err
     customers.assign(income=customers.income.round()).to_csv("t.csv", index=False)

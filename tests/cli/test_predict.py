@@ -17,7 +17,8 @@ def test_next_months_file_gives_the_same_predictions(run, fitted):
     outcome = run("predict m later.csv")
     expected = run("predict m train.csv").probabilities[looks_numeric]
     np.testing.assert_array_equal(outcome.probabilities, expected)
-    assert "note" not in outcome.err
+    [note] = (line for line in outcome.err.splitlines() if line.startswith("note"))
+    assert "'grade' (shifted by" in note  # The other grades were left out, and nothing is unknown.
 
 
 def test_the_output_has_kept_columns_as_typed_then_the_answers(run, fitted):

@@ -8,10 +8,12 @@ from interplay.encoding.raw import Labels, RawColumn
 from interplay.encoding.targets import Examples
 from interplay.runtime.arrays import Array, Booleans, Integers, scattered
 from interplay.runtime.errors import listing, warn
+from interplay.runtime.threads import spans
 
 _POOL_ROWS, _SAMPLE_ROWS, _FEW_ROWS = 20_000, 600, 60
 _FEW_OTHERS = 15  # Rows outside the commonest class, or value; fewer could line up by luck.
 _MAX_SPARSE_COLUMNS = 500
+_BLOCK_COLUMNS = 32  # Keeps the scratch arrays of a wide table small.
 # The share of the target's variation that a leak explains: about 2% of classes wrong, or a rank
 # correlation of 0.985.
 _CLASS_LEAK, _NUMBER_LEAK = 0.91, 0.97
@@ -36,19 +38,22 @@ def warn_of_leaks(examples: Examples, units: Units | None = None) -> None:
         return
     truth = codes if is_class else (np.cumsum(counts) - counts / 2)[codes]
     usual = 1 - (counts @ counts) / len(rows) ** 2 if is_class else 2 * truth.var()
-    columns, cells, are_ordered = _cells(examples.frame.take(rows))
-    order = np.argsort(cells, axis=1, kind="stable")
-    steps, cells = np.diff(truth[order]), np.take_along_axis(cells, order, axis=1)
-    misses = (steps != 0 if is_class else steps**2) / usual
-    # Categories are next to each other only by accident, so a change of one tells nothing.
-    misses[~are_ordered[:, None] & (cells[:, 1:] != cells[:, :-1])] = 1
-    is_leak = 1 - misses.mean(axis=1) >= (_CLASS_LEAK if is_class else _NUMBER_LEAK)
-    if is_leak.any():
-        names = column_names(examples.frame)
-        leaks = listing(repr(names[j]) for j in columns[is_leak])
+    frame, leaks = examples.frame.take(rows), []
+    candidates = _candidates(frame)
+    for block in spans(len(candidates), _BLOCK_COLUMNS):
+        cells, are_ordered = _cells(frame, candidates[block])
+        order = np.argsort(cells, axis=1, kind="stable")
+        steps, cells = np.diff(truth[order]), np.take_along_axis(cells, order, axis=1)
+        misses = (steps != 0 if is_class else steps**2) / usual
+        # Categories are next to each other only by accident, so a change of one tells nothing.
+        misses[~are_ordered[:, None] & (cells[:, 1:] != cells[:, :-1])] = 1
+        is_leak = 1 - misses.mean(axis=1) >= (_CLASS_LEAK if is_class else _NUMBER_LEAK)
+        leaks += candidates[block][is_leak].tolist()
+    if leaks:
+        names = column_names(frame)
         warn(
-            f"The target is nearly given away by {leaks} alone: a possible leak. Leave out what is "
-            "not known at the time of prediction."
+            f"The target is nearly given away by {listing(repr(names[j]) for j in leaks)} alone: a "
+            "possible leak. Leave out what is not known at the time of prediction."
         )
 
 
@@ -67,17 +72,19 @@ def _sample(target: RawColumn, n_rows: int, units: Units | None) -> Integers:
     ]
 
 
-def _cells(frame: Frame) -> tuple[Integers, Array, Booleans]:
-    """Give the columns worth a look, their (columns, rows) sort keys, and which are numbers."""
-    columns = np.arange(frame.shape[1])
-    if isinstance(frame, MatrixFrame):
-        return columns, np.ascontiguousarray(frame.matrix.T), np.ones(len(columns), bool)
+def _candidates(frame: Frame) -> Integers:
+    """List the columns worth a look: all, or the fullest of a sparse table."""
     if isinstance(frame, SparseFrame):
-        columns = np.sort(np.argsort(-np.diff(frame.matrix.indptr))[:_MAX_SPARSE_COLUMNS])
-        return columns, frame.matrix[:, columns].toarray().T, np.ones(len(columns), bool)
-    cells = [own.indices if isinstance(own, Labels) else own.values for own in frame.columns]
-    return (
-        columns,
-        np.array(cells, float),
-        ~np.array([isinstance(own, Labels) for own in frame.columns]),
-    )
+        return np.sort(np.argsort(-np.diff(frame.matrix.indptr))[:_MAX_SPARSE_COLUMNS])
+    return np.arange(frame.shape[1])
+
+
+def _cells(frame: Frame, columns: Integers) -> tuple[Array, Booleans]:
+    """Give some columns' (columns, rows) sort keys, and which are numbers."""
+    if isinstance(frame, MatrixFrame):
+        return np.ascontiguousarray(frame.matrix.T[columns]), np.ones(len(columns), bool)
+    if isinstance(frame, SparseFrame):
+        return frame.matrix[:, columns].toarray().T, np.ones(len(columns), bool)
+    chosen = [frame.columns[index] for index in columns]
+    cells = [own.indices if isinstance(own, Labels) else own.values for own in chosen]
+    return np.array(cells, float), ~np.array([isinstance(own, Labels) for own in chosen])

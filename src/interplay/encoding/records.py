@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
+from scipy import sparse
 
 from interplay.encoding.raw import RawColumn, from_numpy
 from interplay.runtime.errors import InputError, listing, require
@@ -15,7 +16,7 @@ _NOT_CELLS = (list, tuple, dict, set, np.ndarray)
 
 def as_records(X: object) -> Records | None:
     """Give a dict, or a list of dicts, as a list of rows; and any other table as None."""
-    if isinstance(X, Mapping):
+    if isinstance(X, Mapping) and not sparse.issparse(X):  # A DOK matrix is a dict too.
         return [X]
     if not (isinstance(X, list | tuple) and X and isinstance(X[0], Mapping)):
         return None

@@ -36,7 +36,7 @@ class HeldOut:
         if units is None or not (units.are_wide or units.inflation > _HARMLESS_INFLATION):
             yield self.scorer, rows.held_out().sample(limit, self.rng)
             return
-        folds = deal_folds(units.labels, rows.classes, _FOLDS)
+        folds = deal_folds(units.labels, rows.classes, _FOLDS, rows.weights)
         for fold in np.unique(folds):
             held = rows.take(np.flatnonzero(folds == fold))
             scored = replace(held, weights=held.frequencies / units.inflation)
