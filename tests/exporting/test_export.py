@@ -1,5 +1,7 @@
+import copy
 import datetime
 import re
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -18,6 +20,7 @@ from interplay import (
     save,
 )
 from interplay.cli import main
+from interplay.combined.parts.trees import Trees
 from interplay.exporting.sql import script
 from tests.exporting.engines import ROW, largest_error, run_python, run_sqlite
 from tests.exporting.models import MODELS, fitted, new_rows
@@ -49,6 +52,21 @@ def test_an_old_model_exports(run, name, tmp_path):
     model = load(FOLDER / "format-1" / f"{name}.interplay")
     X = read_table(TABLE).select(model.schema_.names)[-30:]
     assert largest_error(run(model, X, tmp_path), model, X) < 1e-6
+
+
+@pytest.mark.parametrize(("n_trees", "depth"), [(5, 3), (61, 8)])
+def test_trees_of_any_shape_reach_the_same_leaves(run, n_trees, depth, tmp_path):
+    rng, model = np.random.default_rng(0), copy.copy(fitted("regressor"))
+    trees = next(part for part in model.predictor_.parts.values() if isinstance(part, Trees))
+    shape = n_trees, depth
+    trees = replace(
+        trees,
+        splits=rng.integers(len(trees.is_ordered), size=shape),
+        cuts=rng.choice([0, 1, 2, 30, 60, 128, 254], shape),
+        values=rng.normal(size=(n_trees, 1, 2**depth)).astype(np.float32),
+    )
+    model.predictor_ = replace(model.predictor_, parts={"trees": trees})
+    assert largest_error(run(model, new_rows(), tmp_path), model, new_rows()) < 1e-6
 
 
 @cache

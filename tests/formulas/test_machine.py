@@ -8,9 +8,9 @@ from interplay.combined.parts.derived import CALENDAR, Formula
 from interplay.encoding.columns import NumericColumn
 from interplay.encoding.schema import Schema
 from interplay.formulas.cells import Cells
-from interplay.formulas.functions import log_sum_exp, softmax, sparse_look_up, table_sum
+from interplay.formulas.functions import log_sum_exp, softmax, sparse_look_up, table_sum, tree_sum
 from interplay.formulas.machine import Machine
-from interplay.formulas.vectors import Input, join, where
+from interplay.formulas.vectors import Input, join, rank, where
 
 seeds = given(st.integers(0, 10**6))
 
@@ -49,6 +49,24 @@ def test_a_sum_of_tables_is_a_loop_over_them(seed):
     found = run(lambda v: table_sum(list(tables.reshape(-1, 16, 3)), v, places, [4, 1]), codes)
     pairs = list(zip(tables, places, strict=True))
     np.testing.assert_allclose(found, [sum(t[*row[own]] for t, own in pairs) for row in codes])
+
+
+@seeds
+def test_a_sum_of_trees_is_a_walk_down_each(seed):
+    rng = np.random.default_rng(seed)
+    n_trees, depth, bins = rng.integers(1, 600), rng.integers(1, 9), rng.integers(4, size=(3, 5))
+    tables = rng.normal(size=(n_trees, 2**depth, 2))
+    places, cuts = rng.integers(5, size=(n_trees, depth)), rng.integers(4, size=(n_trees, depth))
+    found = run(lambda v: tree_sum(list(tables), v, places, cuts), bins)
+    reached = (bins[:, places] > cuts) @ 2 ** np.arange(depth)
+    np.testing.assert_allclose(found, tables[np.arange(n_trees), reached].sum(axis=1))
+
+
+@given(st.sets(st.integers(-5, 5), min_size=1))
+def test_a_rank_counts_the_edges_below(edges):
+    edges, numbers = np.array(sorted(edges), float), np.arange(-6, 6, 0.5)
+    found = run(lambda v: rank(v, edges), numbers[:, None])
+    np.testing.assert_array_equal(found.ravel(), np.searchsorted(edges, numbers))
 
 
 @seeds

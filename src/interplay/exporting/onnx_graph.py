@@ -14,8 +14,10 @@ from interplay.formulas.vectors import (
     Index,
     Input,
     Join,
+    Leaves,
     LookUp,
     Pick,
+    Rank,
     Reduce,
     Vector,
     in_order,
@@ -202,8 +204,13 @@ class _Graph:
                 return self.add(operator, self.add("Reshape", sources[0], shape), [0], keepdims=0)
             case Index():
                 digits = self.add("Gather", sources[0], node.places.T)
-                products = self.add("Mul", digits, node.strides.T[:, :, None].astype(float))
-                return self.add("ReduceSum", products, [0], keepdims=0)
+                return self._weighted_sum(digits, node.strides.T[:, :, None])
+            case Leaves():
+                bins = self.add("Gather", sources[0], node.places.T)
+                bits = self._above(bins, node.cuts.T[:, :, None])
+                return self._weighted_sum(bits, 1 << np.arange(node.cuts.shape[1])[:, None, None])
+            case Rank():
+                return self.add("ReduceSum", self._above(sources[0], node.edges[:, None]), [0])
         assert isinstance(node, LookUp)
         n_outputs, lengths = node.tables[0].shape[1], np.array([len(t) for t in node.tables])
         starts = (np.cumsum(lengths) - lengths)[:, None] + np.arange(n_outputs) * lengths.sum()
@@ -212,6 +219,14 @@ class _Graph:
         numbers = numbers if numbers.dtype == np.float32 else numbers.astype(float)
         found = self.add("Gather", numbers, self.add("Add", lines, starts[:, :, None]))
         return self.add("Reshape", self.add("Cast", found, to=_DOUBLE), [node.width, -1])
+
+    def _above(self, tensor: str, bounds: Array) -> str:
+        return self.add("Cast", self.add("Greater", tensor, bounds.astype(float)), to=_DOUBLE)
+
+    def _weighted_sum(self, tensor: str, weights: Array) -> str:
+        return self.add(
+            "ReduceSum", self.add("Mul", tensor, weights.astype(float)), [0], keepdims=0
+        )
 
     def _stretched(self, column: str | Array, n_rows: str) -> str:
         column = column if isinstance(column, str) else column[:, None]

@@ -15,7 +15,7 @@ from interplay.base.program import Program
 from interplay.exporting.rules import Ranges, rule_of
 from interplay.exporting.statements import Syntax, unroll
 from interplay.formulas.vectors import Operation
-from interplay.runtime.arrays import Array
+from interplay.runtime.arrays import Array, Floats
 
 MOST_NUMBERS = 2**25
 _LONGEST_IN_PLACE = 20  # A longer table of floats is packed, which Python loads far faster.
@@ -65,6 +65,9 @@ class _Python(Syntax):
         self.packed.append(table)
         self._n_packed += len(table)
         return f"TABLES[{self._n_packed - len(table)} + {{0}}]"
+
+    def rank(self, edges: Floats) -> str:
+        return f"bisect_left({_literal(tuple(edges.tolist()))}, {{0}})"
 
 
 def python_file(program: Program) -> bytes:

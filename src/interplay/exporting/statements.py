@@ -9,24 +9,28 @@ from typing import ClassVar
 import numpy as np
 
 from interplay.base.program import Program
+from interplay.exporting import lanes
 from interplay.formulas.vectors import (
     Apply,
     Constant,
     Index,
     Input,
     Join,
+    Leaves,
     LookUp,
     Operation,
     Pick,
+    Rank,
     Reduce,
     Vector,
     in_order,
 )
-from interplay.runtime.arrays import Array
+from interplay.runtime.arrays import Array, Floats
 from interplay.runtime.threads import spans
 
 _DECIMALS = 8  # Of a log-probability. Thousands of such roundings add up to under 1e-6.
 _MOST_ARGUMENTS = 24  # Longer sums are nested, since parsers limit the depth of an expression.
+_FEW_TREES = 32  # Fewer are written out question by question, for a reviewer to read.
 
 
 class Syntax(ABC):
@@ -42,6 +46,10 @@ class Syntax(ABC):
     @abstractmethod
     def look_up(self, table: Array) -> str:
         """Give the template that takes item {0} of a vector, counting from zero."""
+
+    @abstractmethod
+    def rank(self, edges: Floats) -> str:
+        """Give the template that counts the ascending edges below {0}."""
 
 
 @dataclass(eq=False)
@@ -117,6 +125,7 @@ class _Unroller:
     def __init__(self, syntax: Syntax, rounds: bool) -> None:
         self._syntax, self._rounds = syntax, rounds
         self._constants: dict[Scalar, float] = {}
+        self._spread: dict[Scalar, Scalar] = {}
         self.made: list[Scalar] = []
 
     def of(self, result: Vector) -> list[Scalar]:
@@ -146,6 +155,13 @@ class _Unroller:
                 return [
                     self._index([sources[0][p] for p in places], steps) for places, steps in lines
                 ]
+            case Leaves() if node.width < _FEW_TREES:
+                trees = zip(node.places.tolist(), node.cuts.tolist(), strict=True)
+                return [self._leaf([sources[0][p] for p in places], cuts) for places, cuts in trees]
+            case Leaves():
+                return self._leaves_in_lanes(node, sources[0])
+            case Rank():
+                return [self._make(self._syntax.rank(node.edges), sources[0], True)]
         assert isinstance(node, LookUp)
         pairs = zip(node.tables, sources[0], strict=True)
         return [self._look_up(node, own, line) for table, line in pairs for own in table.T]
@@ -196,14 +212,41 @@ class _Unroller:
         text = groups[0] if len(groups) == 1 else " + ".join(f"({group})" for group in groups)
         return self._make(f"({text})", operands, True)
 
+    def _leaf(self, bins: list[Scalar], cuts: list[int]) -> Scalar:
+        answers = [
+            self._make(self._syntax.templates["greater"], [own, self._constant(cut)], True)
+            for own, cut in zip(bins, cuts, strict=True)
+        ]
+        return self._index(answers, [1 << level for level in range(len(cuts))])
+
+    def _leaves_in_lanes(self, node: Leaves, bins: list[Scalar]) -> list[Scalar]:
+        for own in bins:
+            if own not in self._spread:
+                self._spread[own] = self._make(f"({{0}} * {lanes.SPREAD})", [own], True)
+        leaves, last_leaf = dict[int, Scalar](), 2 ** node.cuts.shape[1] - 1
+        for word in lanes.words(node.places, node.cuts):
+            terms = (
+                f"(({cuts} - {{{place}}}) & {self._syntax.number(mask)})"
+                for place, (_, cuts, mask) in enumerate(word.questions)
+            )
+            operands = [self._spread[bins[feature]] for feature, _, _ in word.questions]
+            bits = self._make(f"(({' | '.join(terms)}) + {lanes.BIAS})", operands, True)
+            for tree, shift in word.shifts.items():
+                leaves[tree] = self._make(f"(({{0}} >> {shift}) & {last_leaf})", [bits], True)
+        return [leaves[tree] for tree in range(node.width)]
+
     def _look_up(self, node: LookUp, table: Array, line: Scalar) -> Scalar:
         table = table.astype(np.int64 if node.is_whole else np.float64)
         if node.are_scores and self._rounds:
             table = table.round(_DECIMALS)
         if line in self._constants or (table == table[0]).all():
             return self._constant(table[int(self._constants.get(line, 0))].item())
-        if node.is_whole and np.array_equal(table, np.arange(len(table))):
-            return line
+        if node.is_whole and np.array_equal(table[:-1], np.arange(last := len(table) - 1)):
+            if table[last] == last:
+                return line
+            is_last = self._syntax.templates["equal"].format("{0}", last)  # Usually the blank.
+            moved = self._syntax.templates["where"].format(is_last, table[last], "{0}")
+            return self._make(moved, [line], True)
         return self._make(self._syntax.look_up(table), [line], node.is_whole)
 
     def _constant(self, value: float) -> Scalar:

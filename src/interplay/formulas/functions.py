@@ -1,10 +1,10 @@
 """What the formulas of several parts need, built from the few kinds of node."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from interplay.formulas.vectors import Vector, apply, index, join, look_up, where
+from interplay.formulas.vectors import Vector, apply, index, join, leaves, look_up, where
 from interplay.runtime.arrays import Array, Integers
 from interplay.runtime.threads import spans
 
@@ -24,12 +24,12 @@ def total(vectors: Sequence[Vector]) -> Vector:
 def table_sum(tables: Sequence[Array], source: Vector, places: Integers, strides: Array) -> Vector:
     """Add up one line of each (lines, outputs) table of scores, at the place that `index` gives."""
     places, strides = np.broadcast_arrays(places, strides)
-    n_outputs = tables[0].shape[1]
-    pieces = [
-        look_up(tables[own], index(source, places[own], strides[own]), are_scores=True)
-        for own in spans(len(tables), _PIECE)
-    ]
-    return total([piece.sum(n_outputs) for piece in pieces])
+    return _sum_of_lines(tables, lambda own: index(source, places[own], strides[own]))
+
+
+def tree_sum(tables: Sequence[Array], bins: Vector, places: Integers, cuts: Integers) -> Vector:
+    """Add up one line of each (leaves, outputs) table of scores: the one that `leaves` gives."""
+    return _sum_of_lines(tables, lambda own: leaves(bins, places[own], cuts[own]))
 
 
 def sparse_look_up(
@@ -74,6 +74,12 @@ def softmax(scores: Vector) -> Vector:
     """Turn the classes' scores into probabilities."""
     odds = _exp(scores - scores.max())
     return odds / odds.sum()
+
+
+def _sum_of_lines(tables: Sequence[Array], lines: Callable[[slice], Vector]) -> Vector:
+    pieces = spans(len(tables), _PIECE)
+    found = [look_up(tables[own], lines(own), are_scores=True) for own in pieces]
+    return total([piece.sum(tables[0].shape[1]) for piece in found])
 
 
 def _exp(at_most_zero: Vector) -> Vector:

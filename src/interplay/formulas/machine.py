@@ -1,5 +1,6 @@
 """Run a formula for a row in one kernel call, where NumPy would take a call for each node."""
 
+from collections.abc import Sequence
 from typing import get_args
 
 import numpy as np
@@ -10,9 +11,11 @@ from interplay.formulas.vectors import (
     Index,
     Input,
     Join,
+    Leaves,
     LookUp,
     Operation,
     Pick,
+    Rank,
     Reduce,
     Vector,
     in_order,
@@ -23,8 +26,8 @@ from interplay.runtime.jit import borrowing_kernel
 _OPERATIONS = get_args(Operation)
 (
     _ADD, _SUBTRACT, _MULTIPLY, _DIVIDE, _MAXIMUM, _MINIMUM, _GREATER, _EQUAL, _WHERE,
-    _EXP, _LOG, _FLOOR, _INDEX, _LOOK_UP,
-) = range(len(_OPERATIONS) + 2)  # fmt: skip
+    _EXP, _LOG, _FLOOR, _INDEX, _LEAVES, _RANK, _LOOK_UP,
+) = range(len(_OPERATIONS) + 4)  # fmt: skip
 
 
 class Machine:
@@ -76,13 +79,25 @@ class Machine:
             case Index():
                 pairs = np.stack([sources[0][node.places], node.strides], axis=2)
                 return self._step(_INDEX, pairs.reshape(node.width, -1))
+            case Leaves():
+                pairs = np.stack([sources[0][node.places], node.cuts], axis=2)
+                return self._step(_LEAVES, pairs.reshape(node.width, -1))
+            case Rank():
+                return self._step(
+                    _RANK, np.c_[sources[0], self._keep([node.edges]), len(node.edges)]
+                )
         assert isinstance(node, LookUp)
-        n_outputs, sizes = node.tables[0].shape[1], [table.size for table in node.tables]
-        starts = self._n_numbers + np.cumsum([0, *sizes[:-1]])[:, None] + np.arange(n_outputs)
-        self._n_numbers += sum(sizes)
-        self._tables += [table.ravel() for table in node.tables]
+        n_outputs = node.tables[0].shape[1]
+        starts = self._keep(node.tables)[:, None] + np.arange(n_outputs)
         operands = np.stack(np.broadcast_arrays(sources[0][:, None], starts, n_outputs), axis=2)
         return self._step(_LOOK_UP, operands.reshape(node.width, 3))
+
+    def _keep(self, tables: Sequence[Array]) -> Integers:
+        """Store some tables, and give the place of each one's first number."""
+        bounds = np.cumsum([self._n_numbers, *(table.size for table in tables)])
+        self._tables += [table.ravel() for table in tables]
+        self._n_numbers = int(bounds[-1])
+        return bounds[:-1]
 
     def _step(self, operation: int, operands: Integers) -> Integers:
         """Add a step whose `operands` have a line for each element."""
@@ -110,8 +125,9 @@ def _run(
     """Fill (rows, width) `results`.
 
     A step is its operation, its first slot, its first operand, its width, and the operands for
-    each element. Those are slots; for an index, pairs of a slot and a stride; and for a look-up,
-    the slot of the line, the place of the table's first number, and the length of a line.
+    each element. Those are slots; for an index or leaves, pairs of a slot and a stride or cut; and
+    for a look-up or a rank, a slot, the place of the table's first number, and the length of a
+    line or of the edges.
     """
     one, two = np.uint64(1), np.uint64(2)
     for place in range(len(constants)):
@@ -129,6 +145,17 @@ def _run(
                     for axis in range(one, count >> one):
                         pair = at + two * axis
                         value += slots[operands[pair]] * operands[pair + one]
+                elif operation == _LEAVES:
+                    leaf = 0
+                    for level in range(count >> one):
+                        pair = at + two * level
+                        leaf |= np.int64(slots[operands[pair]] > operands[pair + one]) << level
+                    value = np.float64(leaf)
+                elif operation == _RANK:
+                    below = 0
+                    for edge in range(operands[at + two]):
+                        below += value > tables[operands[at + one] + edge]
+                    value = np.float64(below)
                 elif operation == _LOOK_UP:
                     line = np.uint64(np.int64(value))
                     value = tables[operands[at + one] + line * operands[at + two]]

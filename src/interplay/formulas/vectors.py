@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from interplay.runtime.arrays import Array, Integers
+from interplay.runtime.arrays import Array, Floats, Integers
 
 Operation: TypeAlias = Literal[
     "add", "subtract", "multiply", "divide", "maximum", "minimum", "greater", "equal", "where",
@@ -134,6 +134,21 @@ class Index(Vector):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
+class Leaves(Vector):
+    """Element i has bit k set if ``source[places[i, k]] > cuts[i, k]``, of a source of bytes."""
+
+    places: Integers
+    cuts: Integers
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Rank(Vector):
+    """How many of some ascending `edges` lie below the source's one element."""
+
+    edges: Floats
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class LookUp(Vector):
     """Line ``source[i]`` of each (lines, outputs) table i, end to end.
 
@@ -180,6 +195,16 @@ def index(source: Vector, places: Integers, strides: Integers) -> Vector:
     """Combine whole numbers into places in tables; `places` and `strides` are (tables, axes)."""
     places, strides = (np.array(a, np.int64) for a in np.broadcast_arrays(places, strides))
     return Index(len(places), True, (source,), places, strides)
+
+
+def leaves(bins: Vector, places: Integers, cuts: Integers) -> Vector:
+    """Give the leaves of oblivious trees; `places` and `cuts` are (trees, depth), to depth 8."""
+    return Leaves(len(places), True, (bins,), places.astype(np.int64), cuts.astype(np.int64))
+
+
+def rank(number: Vector, edges: Floats) -> Vector:
+    """Give a number's bin."""
+    return Rank(1, True, (number,), edges) if len(edges) else constant(0)
 
 
 def look_up(tables: Sequence[Array], lines: Vector, *, are_scores: bool = False) -> Vector:

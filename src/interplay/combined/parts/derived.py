@@ -14,7 +14,7 @@ from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.formulas.cells import Cells
 from interplay.formulas.functions import sparse_look_up
-from interplay.formulas.vectors import Vector, constant, where
+from interplay.formulas.vectors import Vector, rank, where
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.errors import require
 
@@ -120,8 +120,7 @@ class BinnedFormula:
     def bin_formula(self, cells: Cells) -> Vector:
         """Give one row's bin as a formula."""
         value, is_blank = self.formula.of_cells(cells)
-        rank = (value > self.edges).sum() if len(self.edges) else constant(0)
-        return where(is_blank, self.blank_bin, rank)
+        return where(is_blank, self.blank_bin, rank(value, self.edges))
 
     def text(self, schema: Schema) -> str:
         """Name the feature in the table's own names."""

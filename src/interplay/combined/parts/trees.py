@@ -15,7 +15,7 @@ from interplay.encoding.recoding import Recoding
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.formulas.cells import Cells
-from interplay.formulas.functions import table_sum
+from interplay.formulas.functions import tree_sum
 from interplay.formulas.vectors import Vector, constant, join
 from interplay.losses import n_outputs
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
@@ -86,16 +86,13 @@ class Trees:
             return constant(0.0)
         bins = [cells.recoded(self.features)] if len(self.features) else []
         bins += [feature.bin_formula(cells) for feature in self.derived]
-        # Each question is asked once: those of equality first, and then those of order.
-        asked = np.stack([self.is_ordered[self.splits], self.splits, self.cuts], axis=2)
-        questions, places = np.unique(asked.reshape(-1, 3), axis=0, return_inverse=True)
-        equal, ordered = (questions[questions[:, 0] == kind, 1:].T for kind in (False, True))
-        every_bin = join(bins)
-        answers = [every_bin[equal[0]].equals(equal[1])] if equal.size else []
-        answers += [every_bin[ordered[0]] > ordered[1]] if ordered.size else []
-        leaves = list(self.values.transpose(0, 2, 1))
-        bits = 1 << np.arange(self.splits.shape[1])
-        return table_sum(leaves, join(answers), places.reshape(self.splits.shape), bits)
+        every_bin, places, cuts = join(bins), self.splits.astype(np.int64), self.cuts.copy()
+        if (asks_equal := ~self.is_ordered[places]).any():  # Each answer is a feature of two bins.
+            asked = np.c_[places[asks_equal], cuts[asks_equal]]
+            questions, numbers = np.unique(asked, axis=0, return_inverse=True)
+            places[asks_equal], cuts[asks_equal] = every_bin.width + numbers.ravel(), 0
+            every_bin = join([every_bin, every_bin[questions[:, 0]].equals(questions[:, 1])])
+        return tree_sum(list(self.values.transpose(0, 2, 1)), every_bin, places, cuts)
 
     def check_against(self, schema: Schema) -> None:
         """Refuse trees that do not fit the schema."""

@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 from interplay.exporting.rules import Listed, Ranges, Rule
-from interplay.exporting.sql.dialects import Dialect
+from interplay.exporting.sql.dialects import MOST_BRANCHES, Dialect
 
-_MOST_BRANCHES = 16  # An engine tries a CASE's branches in turn, so longer ones are split.
 _SPACE = " \t\n\r"
 
 
@@ -21,7 +20,7 @@ def cell_sql(rule: Rule, cell: str, dialect: Dialect) -> str:
 def code_sql(rule: Rule, cell: str, dialect: Dialect) -> str:
     """Give the code of what `cell_sql` read."""
     if isinstance(rule, Ranges):
-        found = _in_ranges(cell, [dialect.number(float(edge)) for edge in rule.edges], rule.codes)
+        found = dialect.in_ranges(cell, rule.edges, rule.codes)
     else:
         found = _in_list(cell, rule, dialect)
         if rule.unknown == rule.blank:
@@ -29,20 +28,9 @@ def code_sql(rule: Rule, cell: str, dialect: Dialect) -> str:
     return f"CASE WHEN {cell} IS NULL THEN {rule.blank} ELSE {found} END"
 
 
-def _in_ranges(cell: str, edges: Sequence[str], codes: Sequence[int]) -> str:
-    if not edges:
-        return str(codes[0])
-    step = -(-len(codes) // _MOST_BRANCHES)
-    starts = range(0, len(codes), step)
-    found = [_in_ranges(cell, edges[at : at + step - 1], codes[at : at + step]) for at in starts]
-    bounds = edges[step - 1 :: step]
-    branches = (f"WHEN {cell} <= {e} THEN {own}" for e, own in zip(bounds, found[:-1], strict=True))
-    return f"CASE {' '.join(branches)} ELSE {found[-1]} END"
-
-
 def _in_list(cell: str, rule: Listed, dialect: Dialect) -> str:
     pairs = [(value, code) for value, code in rule.codes.items() if dialect.can_hold(value)]
-    if len(pairs) <= 4 * _MOST_BRANCHES:
+    if len(pairs) <= 4 * MOST_BRANCHES:
         return _one_of(cell, [(dialect.literal(v), code) for v, code in pairs], rule.unknown)
     # Python orders text as its bytes are ordered, which is not every engine's habit.
     ordered = cell if rule.kind == "number" else f"{cell} COLLATE {dialect.byte_order}"
@@ -52,9 +40,9 @@ def _in_list(cell: str, rule: Listed, dialect: Dialect) -> str:
 
 
 def _bisected(cell: str, pairs: Sequence[tuple[str, int]], unknown: int) -> str:
-    if len(pairs) <= _MOST_BRANCHES:
+    if len(pairs) <= MOST_BRANCHES:
         return _one_of(cell, pairs, unknown)
-    step = -(-len(pairs) // _MOST_BRANCHES)
+    step = -(-len(pairs) // MOST_BRANCHES)
     runs = [pairs[at : at + step] for at in range(0, len(pairs), step)]
     branches = (f"WHEN {cell} <= {run[-1][0]} THEN {_bisected(cell, run, unknown)}" for run in runs)
     return f"CASE {' '.join(branches)} ELSE {unknown} END"

@@ -3,6 +3,7 @@
 import math
 import re
 from abc import abstractmethod
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
@@ -11,10 +12,11 @@ from interplay.encoding.raw import Value
 from interplay.exporting.rules import CellKind
 from interplay.exporting.statements import Syntax
 from interplay.formulas.vectors import Operation
-from interplay.runtime.arrays import Array
+from interplay.runtime.arrays import Array, Floats
 from interplay.runtime.errors import require
 
-_MOST_BRANCHES = 6  # A table with no more runs than this reads better as a CASE.
+MOST_BRANCHES = 16  # An engine tries a CASE's branches in turn, so longer ones are split.
+_MOST_RUNS = 6  # A table with no more runs than this reads better as a CASE.
 _CONTROL = re.compile(r"([\x00-\x1f\x7f\\])")
 _HAS_ZONE = "'[0-9]:[0-9:.]+ ?(Z|[-+][0-9:]+)$'"
 
@@ -46,10 +48,29 @@ class Dialect(Syntax):
     def look_up(self, table: Array) -> str:
         """Give the template that takes item {0} of a vector, counting from zero."""
         ends = np.flatnonzero(np.diff(table)).tolist()
-        if len(ends) >= _MOST_BRANCHES:
+        if len(ends) >= _MOST_RUNS:
             return self.item(table)
         branches = (f"WHEN {{0}} <= {end} THEN {self.number(table[end].item())}" for end in ends)
         return f"CASE {' '.join(branches)} ELSE {self.number(table[-1].item())} END"
+
+    def rank(self, edges: Floats) -> str:
+        """Give the template that counts the ascending edges below {0}."""
+        return self.in_ranges("{0}", edges.tolist(), range(len(edges) + 1))
+
+    def in_ranges(self, number: str, edges: Sequence[float], codes: Sequence[int]) -> str:
+        """Give ``codes[i]``, where i of the edges lie below a number."""
+        if not edges:
+            return str(codes[0])
+        step = -(-len(codes) // MOST_BRANCHES)
+        *found, last = (
+            self.in_ranges(number, edges[at : at + step - 1], codes[at : at + step])
+            for at in range(0, len(codes), step)
+        )
+        branches = (
+            f"WHEN {number} <= {self.number(float(edge))} THEN {own}"
+            for edge, own in zip(edges[step - 1 :: step], found, strict=True)
+        )
+        return f"CASE {' '.join(branches)} ELSE {last} END"
 
     @abstractmethod
     def item(self, table: Array) -> str:
