@@ -1,3 +1,4 @@
+import copy
 import pickle
 import warnings
 
@@ -16,6 +17,7 @@ from interplay import (
 )
 from interplay.base import predictor
 from interplay.encoding.schema import Schema
+from tests.exporting.engines import largest_error, run_sqlite
 from tests.exporting.models import MODELS, draw, fitted, new_rows
 
 pytestmark = pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
@@ -91,6 +93,18 @@ def test_records_follow_updates_and_new_settings():
         after = change().predict_proba(row)
         assert not np.allclose(before, after)
         np.testing.assert_allclose(before := after, model.predict_proba(new_rows()[:1]))
+
+
+@pytest.mark.parametrize("name", ["updatable", "updatable-number"])
+def test_records_and_exports_follow_an_updatable_default(name, tmp_path):
+    (X, targets), rows = draw(100, 2), new_rows()[:5]
+    model, y = copy.deepcopy(fitted(name)), targets[MODELS[name][1]]
+    before = answer(model, rows.to_pylist())
+    after = answer(model.partial_fit(X.to_pylist(), y), rows.to_pylist())
+    assert not np.allclose(before, after)
+    np.testing.assert_allclose(after, answer(model, rows), 1e-6)
+    assert largest_error(run_sqlite(model, rows, tmp_path), model, rows) < 1e-6
+    np.testing.assert_allclose(answer(model.forget(X, y), rows.to_pylist()), before, 1e-6)
 
 
 def test_transformers_feating_and_explanations_take_records():

@@ -8,17 +8,19 @@ import io
 import warnings
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from interplay.cli.app import run_command
+from interplay.explanation.report.report import Report
 from interplay.runtime.progress import Progress
 from interplay.storage.model_file import load
 
 _TARGETS = ("two", "five", "parity", "number", "count")
-_N_ROWS, _N_LONG_ROWS, _N_BITS = 1500, 20_000, 24
+_N_ROWS, _N_LONG_ROWS, _N_REPORTED, _N_BITS = 1500, 20_000, 100, 24
 _MANY_VALUES = 300  # Their codes no longer fit in a byte.
 
 # Each is a table and the options of a fit. The small memory keeps the boosting short.
@@ -29,6 +31,8 @@ _FITS = (
     ("mixed", f"-t number {_QUICK}"),
     ("mixed", f"-t count --numeric count {_QUICK} --set loss=poisson --max-order 2"),
     ("mixed", f"-t two {_QUICK} --max-order 1 --increasing size"),
+    ("mixed", f"-t two {_QUICK} --updatable"),
+    ("wide", f"-t number {_QUICK} --updatable"),
     ("wide", f"-t five {_QUICK}"),
     ("wide", f"-t number {_QUICK}"),
     ("bits", f"-t parity {_QUICK}"),
@@ -50,16 +54,23 @@ _SEARCHES = (
 
 def rehearse(folder: Path) -> None:
     """Run the commands in an empty folder, and show nothing of what they print."""
-    for name, table in _tables():
+    tables = dict(_tables())
+    for name, table in tables.items():
         pyarrow.csv.write_csv(table, folder / f"{name}.csv")
     steps = list(_steps())
     with Progress("compiling", len(steps)) as progress, warnings.catch_warnings(action="ignore"):
         for step in steps:
             _run_quietly([word.format(folder=folder) for word in step.split()])
             progress.advance()
-        # A dict is no command's input, but it is what a server will send.
-        model = load(folder / "0")
-        model.predict(dict.fromkeys(model.schema_.names))
+        for number, (name, options) in enumerate(_FITS):
+            _use_from_python(load(folder / str(number)), tables[name], options.split()[1])
+
+
+def _use_from_python(model: Any, table: pa.Table, target: str) -> None:
+    """Score a dict, and work out a report but draw none, which would need the `plot` extra."""
+    X, y = table.select(model.schema_.names)[:_N_REPORTED], table[target][:_N_REPORTED]
+    model.predict(X[:1].to_pylist())
+    _ = Report(model, X, y).effects
 
 
 def _steps() -> Iterator[str]:
@@ -69,10 +80,12 @@ def _steps() -> Iterator[str]:
         yield f"predict {model} {{folder}}/{name}-new.csv --reasons 1"
         yield f"predict {model} {{folder}}/{name}.csv"
         yield f"show {model}"
+        yield f"drift {model} {{folder}}/{name}.csv"
         yield f"export {model} -o {model}.py"
-        if " -n " in options:
-            yield f"update {model} {{folder}}/{name}.csv"
-            yield f"forget {model} {{folder}}/{name}.csv"
+        if " -n " in options or "--updatable" in options:
+            yield f"update {model} {{folder}}/{name}.csv -o {model}-more"
+            yield f"merge {model} {model}-more -o {model}-both"
+            yield f"forget {model}-both {{folder}}/{name}.csv"
     for name, target in (("mixed", "-t two"), ("wide", "-t number"), ("bits", "-t parity")):
         table = _data(name, target)
         yield f"evaluate {table} --folds 2 --model spectral --set max_terms=1"

@@ -14,7 +14,7 @@ from interplay.encoding.raw import Labels, Numbers, RawColumn
 from interplay.encoding.text import as_numbers
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.errors import listing, warn
-from interplay.runtime.jit import inline, kernel
+from interplay.runtime.jit import borrowing_helper, borrowing_kernel, kernel
 from interplay.runtime.threads import run_tasks, spans
 
 _BLOCK = 256
@@ -226,8 +226,8 @@ class Encoder:
 
     def _encode_runs(self, values: Floats, runs: Integers, first: int = 0) -> tuple[Array, Array]:
         """Encode consecutive columns from `first` on, whose cells lie one run after another."""
-        codes = np.empty(len(values), self.dtype)
-        unknown = _look_up(
+        codes, unknown = np.empty(len(values), self.dtype), np.zeros(len(runs) - 1, np.int64)
+        _look_up(
             np.require(values, requirements=["C", "W"]),
             runs.astype(np.int64),
             self.keys,
@@ -235,7 +235,9 @@ class Encoder:
             self.starts[first:],
             self.is_binned[first:],
             self.n_values[first:],
+            np.empty(_BLOCK, np.int64),
             codes,
+            unknown,
         )
         return codes, unknown
 
@@ -325,7 +327,7 @@ def _bin_large_integers(values: Array, edges: tuple[int | float, ...]) -> Array:
     return np.searchsorted(np.array(whole, values.dtype), values)
 
 
-@inline
+@borrowing_helper
 def _bisect(keys: Floats, values: Floats, ranks: Integers) -> None:
     """Count the keys below each value. All values take each step together, so none waits."""
     for cell in range(len(values)):
@@ -338,19 +340,23 @@ def _bisect(keys: Floats, values: Floats, ranks: Integers) -> None:
         width -= half
 
 
-@kernel
 def rank_numbers(edges: Floats, values: Floats, blank: int) -> Array:
     """Count, in a byte, the sorted `edges` that lie below each value; a NaN gets `blank`."""
-    bins, ranks = np.empty(len(values), np.uint8), np.empty(_BLOCK, np.int64)
+    bins = np.empty(len(values), np.uint8)
+    _rank_numbers(edges, values, blank, np.empty(_BLOCK, np.int64), bins)
+    return bins
+
+
+@borrowing_kernel
+def _rank_numbers(edges: Floats, values: Floats, blank: int, ranks: Integers, bins: Array) -> None:
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK]
         _bisect(edges, block, ranks)
         for cell in range(len(block)):
             bins[start + cell] = blank if np.isnan(block[cell]) else ranks[cell]
-    return bins
 
 
-@kernel
+@borrowing_kernel
 def _look_up(
     values: Floats,
     runs: Integers,
@@ -359,13 +365,14 @@ def _look_up(
     starts: Integers,
     is_binned: Array,
     n_values: Integers,
+    ranks: Integers,
     codes: Array,
-) -> Array:
+    unknown: Integers,
+) -> None:
     """Fill `codes` for `values`, of which ``runs[j]:runs[j + 1]`` belong to column j.
 
-    Returns the number of unknown categories in each column.
+    Each column's unknown categories are counted in `unknown`. `ranks` is room for a block.
     """
-    unknown, ranks = np.zeros(len(runs) - 1, np.int64), np.empty(_BLOCK, np.int64)
     for column in range(len(unknown)):
         first, stop, missing = starts[column], starts[column + 1], n_values[column]
         for start in range(runs[column], runs[column + 1], _BLOCK):
@@ -382,7 +389,6 @@ def _look_up(
                 else:
                     out[cell] = missing
                     unknown[column] += 1
-    return unknown
 
 
 @kernel

@@ -64,7 +64,10 @@ def _running_totals(
         classes = np.zeros(len(values), np.int32)
     totals = np.zeros((len(below) + 2, int(classes.max()) + 1))
     weights = np.ones(len(values)) if weights is None else weights
-    _tally(values, np.ascontiguousarray(below), classes, weights, totals[1:])
+    values, below, weights = (
+        np.require(own, requirements="CW") for own in (values, below, weights)
+    )
+    _tally(values, below, classes, weights, totals[1:])
     return np.cumsum(totals, axis=0, out=totals)
 
 

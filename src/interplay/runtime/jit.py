@@ -9,10 +9,13 @@ import numba
 from numba.core import event
 
 from interplay.runtime.kernel_cache import KernelCache
+from interplay.runtime.linking import HelperCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 JIT_ENABLED: bool = not numba.config.DISABLE_JIT
+
+_HELPER = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": HelperCompiler}
 
 
 def kernel(function: Function) -> Function:
@@ -29,6 +32,11 @@ def reordering_kernel(function: Function) -> Function:
     return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
+def helper(function: Function) -> Function:
+    """Mark a function that only kernels call, which compiles faster than a kernel."""
+    return cast(Function, numba.njit(error_model="numpy", **_HELPER)(function))
+
+
 def inline(function: Function) -> Function:
     """Mark a small helper that is pasted into the kernels that call it."""
     return cast(Function, numba.njit(inline="always", error_model="numpy")(function))
@@ -41,8 +49,7 @@ def borrowing_kernel(function: Function) -> Function:
 
 def borrowing_helper(function: Function) -> Function:
     """Mark a part of such a kernel. LLVM pastes it in, which compiles faster than `inline`."""
-    wrappers = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    compile_ = numba.njit(_nrt=False, forceinline=True, error_model="numpy", **wrappers)
+    compile_ = numba.njit(_nrt=False, forceinline=True, error_model="numpy", **_HELPER)
     return cast(Function, compile_(function))
 
 

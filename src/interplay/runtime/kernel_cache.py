@@ -99,7 +99,7 @@ def _callee_files(namespace: dict[str, Any]) -> set[Path]:
 def _shared_files() -> list[Path]:
     """List the files that go into every kernel: the intrinsics and the compiler's options."""
     runtime = Path(__file__).parent
-    return [runtime / "jit.py", *runtime.glob("intrinsics/*.py")]
+    return [runtime / "jit.py", runtime / "linking.py", *runtime.glob("intrinsics/*.py")]
 
 
 @cache

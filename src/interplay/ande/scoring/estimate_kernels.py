@@ -15,7 +15,7 @@ import numpy as np
 from interplay.ande.counts.tables import Store
 from interplay.runtime.arrays import Array, Floats, Integers
 from interplay.runtime.intrinsics.vectors import vector_log
-from interplay.runtime.jit import inline, kernel
+from interplay.runtime.jit import borrowing_helper, helper, kernel
 
 _WORKSPACE = 1 << 13  # Estimates made at a time, so that the buffers stay in cache.
 
@@ -43,7 +43,7 @@ class Model(NamedTuple):
     hierarchical: bool
 
 
-@kernel
+@helper
 def _read(store: Store, addresses: Integers, k: int) -> Floats:
     """Give the k class counts at each address, flat; a negative address gives zeros."""
     dense, keys, values = store.dense, store.keys, store.values
@@ -64,7 +64,7 @@ def _read(store: Store, addresses: Integers, k: int) -> Floats:
     return counts
 
 
-@kernel
+@helper
 def _locate(model: Model, parent_set: int, kept: int, contexts: Integers) -> tuple[Array, Array]:
     """Index contexts within the table of the parents whose bit is set in `kept`.
 
@@ -85,7 +85,7 @@ def _locate(model: Model, parent_set: int, kept: int, contexts: Integers) -> tup
     return tails, spans
 
 
-@kernel
+@helper
 def _log_priors(
     store: Store, model: Model, parent_set: int, contexts: Integers, removed: Floats, gone: Floats
 ) -> Floats:
@@ -93,7 +93,7 @@ def _log_priors(
     k, n_cells = model.n_classes, float(model.n_classes)
     for column in model.sets[parent_set]:
         n_cells *= model.n_values[column]
-    addresses = _locate(model, parent_set, -1, contexts)[0][0]
+    addresses = _locate(model, parent_set, np.int64(-1), contexts)[0][0]
     for context in range(len(addresses)):
         addresses[context] += store.starts[model.own_tables[parent_set]]
     counts, strength = _read(store, addresses, k), model.joint_strength[parent_set]
@@ -109,7 +109,7 @@ def _log_priors(
     return counts
 
 
-@kernel
+@helper
 def _smooth(
     store: Store,
     model: Model,
@@ -158,7 +158,7 @@ def _smooth(
             estimates[first + cell] = (count + strength * prior) / (total + strength)
 
 
-@kernel
+@helper
 def _conditionals(
     store: Store,
     model: Model,
@@ -179,7 +179,8 @@ def _conditionals(
     lowest = 0 if model.hierarchical else (1 << size) - 1
     levels = np.zeros(((1 << size) - lowest, len(children) * width))
     for question, child in enumerate(children):
-        levels[0, question * width : (question + 1) * width] = 1 / max(model.n_values[child], 1)
+        for cell in range(question * width, (question + 1) * width):
+            levels[0, np.uint64(cell)] = 1 / max(model.n_values[child], 1)
     for kept in range(lowest, 1 << size):
         estimates, n_kept = levels[kept - lowest], 0
         for bit in range(size):
@@ -202,7 +203,7 @@ def _conditionals(
     return levels[len(levels) - 1 :].reshape(len(children), width)
 
 
-@kernel
+@helper
 def _take_logs(values: Floats) -> None:
     for cell in range(len(values)):
         values[cell] = vector_log(values[cell])
@@ -255,7 +256,7 @@ def score_directly(
                         out[index, part, first + row, y] += source[np.uint64(row * k + y)]
 
 
-@inline
+@borrowing_helper
 def _write_changes(
     model: Model,
     children: Integers,
@@ -310,16 +311,18 @@ def tabulate(
         for first in range(bounds[index], bounds[index + 1], step):
             size = min(step, bounds[index + 1] - first) * n_passes
             contexts, removed = np.zeros((order, size), np.int64), np.zeros((size, k))
-            values = np.empty((n_items, size), np.int64)
+            values, gone = np.empty((n_items, size), np.int64), np.empty(size)
             for probe in range(size):
                 rest = first - bounds[index] + probe // n_passes
-                removed[probe, :] = probe % n_passes
+                gone[probe] = held_out
+                for y in range(k):
+                    removed[probe, y] = probe % n_passes
                 for position in range(order - 1, -1, -1):
                     n_values = model.n_values[model.sets[parent_set, position]]
                     rest, contexts[position, probe] = divmod(rest, n_values)
             for item in range(n_items):
-                values[item, :] = item_values[item]
-            gone = np.full(size, 1.0 * held_out)
+                for probe in range(size):
+                    values[item, probe] = item_values[item]
             priors = _log_priors(store, model, parent_set, contexts, removed, gone)
             terms = _conditionals(store, model, parent_set, contexts, children, values, removed)
             if not as_ratios:

@@ -18,15 +18,17 @@ def list_items(
     most tables is a small share. Returns (rows, columns + 2) offsets, and how many are in use.
     """
     n_columns, n_rows = codes.shape
-    offsets, lengths = np.empty((n_rows, n_columns + 2), np.uint32), np.ones(n_rows, np.uint64)
-    offsets[:, 0] = first_item[-1] * lanes
+    offsets, lengths = np.empty((n_rows, n_columns + 2), np.uint32), np.empty(n_rows, np.int64)
+    for row in range(n_rows):
+        offsets[row, 0], lengths[row] = first_item[-1] * lanes, 1
     for column in range(n_columns):
         limit, common, first = n_values[column], usual[column], first_item[column]
         for row in range(n_rows if first < first_item[column + 1] else 0):
             code = min(np.int64(codes[column, row]), limit)
-            offsets[row, lengths[row]] = (first + (code if code < limit else common)) * lanes
-            lengths[row] += np.uint64(code != common)
-    return offsets, lengths.view(np.int64)
+            item = first + (code if code < limit else common)
+            offsets[row, np.uint64(lengths[row])] = item * lanes
+            lengths[row] += code != common
+    return offsets, lengths
 
 
 @inline

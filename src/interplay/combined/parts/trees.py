@@ -20,7 +20,7 @@ from interplay.formulas.vectors import Vector, constant, join
 from interplay.losses import n_outputs
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.errors import require
-from interplay.runtime.jit import borrowing_helper, kernel
+from interplay.runtime.jit import borrowing_helper, borrowing_kernel, kernel
 from interplay.runtime.threads import run_tasks, spans
 
 MAX_DEPTH = 8  # A leaf's number is a byte.
@@ -136,7 +136,6 @@ def find_leaves(bins: Array, is_ordered: Booleans, splits: Integers, cuts: Integ
     return leaves
 
 
-@kernel
 def add_trees(
     bins: Array,
     is_ordered: Booleans,
@@ -145,8 +144,21 @@ def add_trees(
     values: Array,
     scores: Array,
 ) -> None:
-    """Add trees to (outputs, rows) scores, four in each pass."""
-    leaves = np.zeros((4, bins.shape[1]), np.uint8)
+    """Add trees to (outputs, rows) scores."""
+    leaves = np.empty((4, bins.shape[1]), np.uint8)
+    _add_in_fours(bins, is_ordered, splits, cuts, values, leaves, scores)
+
+
+@borrowing_kernel
+def _add_in_fours(
+    bins: Array,
+    is_ordered: Booleans,
+    splits: Integers,
+    cuts: Integers,
+    values: Array,
+    leaves: Array,
+    scores: Array,
+) -> None:
     for tree in range(len(splits)):
         own = leaves[tree & 3]
         for row in range(len(own)):
