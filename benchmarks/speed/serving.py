@@ -31,14 +31,21 @@ TABLES = {
 }  # fmt: skip
 
 
+def read(folder, name):
+    return pyarrow.parquet.read_table(next(folder.glob(f"*/{name}.parquet")))
+
+
+def holds_numbers(y):
+    return pa.types.is_floating(y.type) or len(y.unique()) > 10
+
+
 def fitted(folder, name):
     """Give a table and its default model, which is kept for as long as the code is the same."""
-    table = pyarrow.parquet.read_table(next(folder.glob(f"*/{name}.parquet")))
+    table = read(folder, name)
     X, y = table.drop_columns("target"), table["target"]
     path = RESULTS / "models" / f"{name}-{code_version('interplay')}"
     if not path.exists():
-        is_number = pa.types.is_floating(y.type) or len(y.unique()) > 10
-        kind = interplay.InterplayRegressor if is_number else interplay.InterplayClassifier
+        kind = interplay.InterplayRegressor if holds_numbers(y) else interplay.InterplayClassifier
         path.parent.mkdir(parents=True, exist_ok=True)
         interplay.save(kind().fit(X, y), path)
     return X, y, interplay.load(path)
