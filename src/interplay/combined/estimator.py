@@ -71,7 +71,7 @@ class DefaultModel(RowKeepingModel):
 
     def _screen(self, schema: Schema, rows: Rows, examples: Examples) -> tuple[Schema, Rows]:
         """Find what would flatter held-out scores: dependent rows, identifiers and leaks."""
-        units = find_units(examples)
+        units = find_units(examples, self._threads)
         warn_of_leaks(examples, units)
         return screen(schema, examples.frame, replace(rows, units=units))
 

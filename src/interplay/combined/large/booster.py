@@ -1,6 +1,7 @@
 """Boost on the whole table in place of the sample, until the loss of a holdout stops falling."""
 
 import math
+import time
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,31 +9,31 @@ import numpy as np
 from interplay.combined.blend import Member
 from interplay.combined.large.sharding import Sharder
 from interplay.combined.large.shards import HELD_OUT, Shard, Shards, map_all
+from interplay.combined.large.stages import Stage, Watch
 from interplay.combined.large.statistics import with_statistics
-from interplay.combined.large.steps import Forest, Job, Stepper
+from interplay.combined.large.steps import Forest
 from interplay.combined.large.table import Table
 from interplay.combined.large.units import Holdout
-from interplay.combined.learners.boosting import Schedule, affordable_trees
-from interplay.combined.learners.dealing import Dealer
+from interplay.combined.learners.boosting import Schedule
 from interplay.combined.learners.features import Features
 from interplay.combined.limits import Limits
 from interplay.combined.standardising import Scaling
-from interplay.runtime.arrays import Array
 from interplay.runtime.budgets import format_size
 from interplay.runtime.errors import warn
-from interplay.runtime.progress import Progress
 
 _ROW_MEMORY = 0.75  # Of `max_memory`; the rest is room to join pieces and to work in.
 _ROWS_PER_SECOND = 40_000  # About what one worker boosts to the end, with one output.
 _READINGS = 3  # To read, encode and bin the rows takes about so many times as long as to read them.
-_SHARD_ROWS = 250_000, 2_000_000  # The usual and the most.
+_SHARD_ROWS = 500_000, 2_000_000  # The usual and the most.
 _SHARDS = 4, 16  # The least, and the most while they are not full.
-_MOST_PROPOSERS, _TREES_EACH = 8, 4
-_DRAWN_ROWS = 200_000  # More do not choose better splits for their time.
 _USUAL_ROWS = 200_000  # A schedule is for so many. Rounds and rate grow as powers of the excess.
 _ROUNDS_POWER, _RATE_POWER = 0.2, 0.25
 _MOST_GROWTH = 500.0
-_LEAST_PATIENCE = 3  # Steps.
+_OPENING_ROWS = 400_000  # With fewer, the usual trees do better alone.
+# Chosen on generated tables of half a million and two million rows.
+_OPENING = Schedule(5, 0.28, 320, ridge=50.0, row_share=0.3, max_cuts=256, revisits=3)
+_OPENING_FEATURES = 36  # Up to so many, every one is tried for every split.
+_OPENING_MEMORY = 0.25
 _NOTABLE_HOLDOUT = 0.03  # With this share of the rows held out, the leaves are fitted again to all.
 
 
@@ -75,26 +76,43 @@ class TableBooster:
         limits: Limits,
         rng: np.random.Generator,
     ) -> Member:
-        """Add trees to a member, as a part of this name."""
+        """Add trees to a member, as a part of this name, and perhaps opening ones before them."""
         sample = features.sample
         if not features.features or limits.deadline.expired:
             return start
         shards = self._deal(features, start, limits, rng)
         features = features.only(with_statistics(features.features, shards, sample))
         n_trained, n_held = np.sum(map_all(shards, _count_rows), axis=0).tolist()
-        refits = n_held > _NOTABLE_HOLDOUT * n_trained
-        run = _Run(features, shards, _grown(schedule, n_trained), n_trained, rng)
-        forests = run.boost(start, self.holdout.n_rows, limits.share(0.7 if refits else 1))
-        if not forests:
-            return start
-        held_out = run.added(Forest.joined(forests), start.held_out[0])
-        if refits:
-            forests = run.refit(forests)
+        held = slice(self.holdout.n_rows)
+        scores, is_ordered = np.array(start.held_out[0, :, held]), features.empty_table().is_ordered
+        watch = Watch(features.bins[:, held], is_ordered, sample.loss.take(held), scores)
+        stages, began = {}, time.monotonic()
+        if n_trained >= _OPENING_ROWS and not features.are_paired.size:
+            plan = _opening(n_trained, len(features.features))
+            stages[f"opening {name}"] = opening = Stage(features, shards, plan, n_trained, rng)
+            watch = opening.boost(watch, limits.share(time=0.7, memory=_OPENING_MEMORY))
+            watch = opening.correct(watch, limits.deadline)
+            limits = limits.share(memory=1 - _OPENING_MEMORY)
+        stages[name] = Stage(features, shards, _grown(schedule, n_trained), n_trained, rng)
+        watch = stages[name].boost(watch, limits)
+        # A refit cannot be cut short, and takes less time than the boosting did.
+        has_time = limits.deadline.remaining > time.monotonic() - began
+        if has_time and n_held > _NOTABLE_HOLDOUT * n_trained:
+            n_trained += n_held
+            for stage in stages.values():
+                stage.clear()
+            for stage in stages.values():
+                stage.refit()
+        parts = {
+            own: features.trees(*Forest.joined(stage.steps))
+            for own, stage in stages.items()
+            if stage.steps
+        }
         return replace(
             start,
-            parts={**start.parts, name: features.trees(*Forest.joined(forests))},
-            held_out=held_out[None],
-            coverage={**start.coverage, name: (n_trained + n_held * refits) / self.table.n_rows},
+            parts={**start.parts, **parts},
+            held_out=watch.scores[None],
+            coverage={**start.coverage, **dict.fromkeys(parts, n_trained / self.table.n_rows)},
         )
 
     def _deal(
@@ -124,60 +142,6 @@ class TableBooster:
         return table.deal(sharder, limits.threads)
 
 
-class _Run:
-    """One run over the shards, and the sample on which it is watched."""
-
-    def __init__(
-        self,
-        features: Features,
-        shards: Shards,
-        schedule: Schedule,
-        n_rows: int,
-        rng: np.random.Generator,
-    ) -> None:
-        self._features, self._schedule, sample = features, schedule, features.sample
-        self._table = table = features.empty_table()
-        plan = schedule.round_plan(sample, n_rows)._replace(
-            n_drawn=min(schedule.row_share * n_rows / len(shards), float(_DRAWN_ROWS))
-        )
-        dealer = Dealer(table, sample.loss.target[:, :0], schedule.depth, schedule.max_cuts, rng)
-        none, n_tried = np.zeros((0, schedule.depth), np.int32), schedule.n_tried(len(table.bins))
-        job = Job(table, sample.loss.family, plan, n_tried, dealer.nothing, none, none)
-        self._stepper = Stepper(shards, job, dealer, rng)
-        self._n_proposers = min(len(shards), _MOST_PROPOSERS)
-        self._taken: list[Forest] = []
-
-    def boost(self, start: Member, n_held: int, limits: Limits) -> list[Forest]:
-        """Give the steps up to the one that did best on the sample's first rows."""
-        schedule, sample = self._schedule, self._features.sample
-        loss, scores = sample.loss.take(slice(n_held)), start.held_out[0, :, :n_held]
-        n_trees = affordable_trees(sample.n_outputs, schedule.depth, limits.memory)
-        n_steps = min(schedule.max_rounds, n_trees) // (self._n_proposers * _TREES_EACH)
-        best, least = 0, loss.mean(scores)
-        with Progress("Boosting on every row") as progress:
-            for step in range(1, n_steps + 1):
-                if step > (1 + schedule.patience) * best + _LEAST_PATIENCE:
-                    break
-                self._taken.append(self._stepper.advance(self._n_proposers, _TREES_EACH))
-                scores = self.added(self._taken[-1], scores)
-                if (mean := loss.mean(scores)) < least * (1 - schedule.real_gain):
-                    best, least = step, mean
-                progress.advance(note=f"held-out loss {least:.4f}")
-                if limits.deadline.expired:
-                    break
-        return self._taken[:best]
-
-    def refit(self, forests: list[Forest]) -> list[Forest]:
-        """Take back every step, and fit these steps' leaves again, to the held-out rows too."""
-        taken = Forest.joined(self._taken)
-        self._stepper.add(taken._replace(values=-taken.values))
-        return [self._stepper.settle(forest, spares_held_out=False) for forest in forests]
-
-    def added(self, forest: Forest, scores: Array) -> Array:
-        """Add trees to the scores of the sample's first rows."""
-        return forest.added_to(np.array(scores), self._features.bins, self._table.is_ordered)
-
-
 def _grown(schedule: Schedule, n_rows: int) -> Schedule:
     growth = float(np.clip(n_rows / _USUAL_ROWS, 1, _MOST_GROWTH))
     return replace(
@@ -185,6 +149,16 @@ def _grown(schedule: Schedule, n_rows: int) -> Schedule:
         rate=schedule.rate * growth**_RATE_POWER,
         max_rounds=int(schedule.max_rounds * growth**_ROUNDS_POWER),
     )
+
+
+def _opening(n_rows: int, n_features: int) -> Schedule:
+    """Plan few, small trees that are chosen with care and trusted, as only many rows allow.
+
+    The usual trees hedge against noise with rough cuts and short steps. They take thousands of
+    rounds to find a sharp threshold, so here they are left what these trees cannot express.
+    """
+    share = float(np.clip(_OPENING_FEATURES / n_features, _OPENING.feature_share, 1))
+    return _grown(replace(_OPENING, feature_share=share), n_rows)
 
 
 def _row_bytes(n_features: int, n_outputs: int) -> int:

@@ -38,6 +38,10 @@ class Forest(NamedTuple):
         """Lay forests end to end."""
         return cls(*map(np.concatenate, zip(*forests, strict=True)))
 
+    def plus(self, other: "Forest") -> "Forest":
+        """Add the values of trees with the same splits."""
+        return self._replace(values=self.values + other.values)
+
     def added_to(self, scores: Array, bins: Array, is_ordered: Booleans) -> Array:
         """Give new (outputs, rows) scores."""
         added = np.empty_like(scores)

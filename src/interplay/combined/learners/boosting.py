@@ -43,6 +43,9 @@ class Schedule:
         What a split is chosen from. Less is quicker, and the trees come to differ more.
     noise
         Added to each split's gain, in units of what chance gains.
+    revisits
+        How many times a full tree drops its oldest split for a new one. The first splits were
+        chosen knowing nothing of the later ones.
     """
 
     depth: int
@@ -56,6 +59,7 @@ class Schedule:
     feature_share: float = 0.25
     max_cuts: int = 32
     noise: float = 3.5
+    revisits: int = 0
 
     def round_plan(self, sample: Sample, n_trained: int) -> RoundPlan:
         """Give the kernel's settings."""
@@ -141,7 +145,9 @@ class _Run:
         table, target = features.table(trains, self._held, rng), loss.target.astype(np.float32)
         plan = schedule.round_plan(features.sample, len(trains))
         self._data = table, loss.family, target, loss.weights.astype(np.float32), self._scores, plan
-        self._dealer = Dealer(table, target, schedule.depth, schedule.max_cuts, rng)
+        self._dealer = Dealer(
+            table, target, schedule.depth, schedule.max_cuts, rng, schedule.revisits
+        )
         self._scratch = Scratch.of(table, target, schedule.depth, schedule.n_tried(len(table.bins)))
         self._depth, self._places = schedule.depth, np.argsort(order)
         self.batches: list[_Batch] = []

@@ -25,7 +25,9 @@ class Dealer:
         depth: int,
         max_cuts: int,
         rng: np.random.Generator,
+        revisits: int = 0,
     ) -> None:
+        self._n_choices = depth + revisits
         self._rng, self._depth, (self._n_outputs, self._n_rows) = rng, depth, target.shape
         shifts = np.ceil(np.log2(table.n_bins / max_cuts)).clip(0) * table.is_ordered
         self._shifts = shifts.astype(np.int64)
@@ -42,7 +44,7 @@ class Dealer:
                 signs - 2 * rng.integers(2, size=shape).astype(np.float32),
             )
         offsets = (rng.random((n_trees, n_features)) * (1 << self._shifts)).astype(np.int64)
-        orders = np.argsort(rng.random((n_trees, self._depth, n_features)) / self._favours)
+        orders = np.argsort(rng.random((n_trees, self._n_choices, n_features)) / self._favours)
         starts = rng.integers(_STARTS, size=n_trees)
         return Draws(self._uniform, starts, lanes, signs, self._shifts, offsets, orders)
 

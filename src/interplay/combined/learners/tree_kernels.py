@@ -68,7 +68,8 @@ class Draws(NamedTuple):
     shifts, offsets
         For `gather_coarse`, as (features,) and (trees, features).
     orders
-        The (trees, depth, features) order in which to try the features.
+        The (trees, choices, features) order in which to try the features. Each choice past the
+        depth drops a tree's oldest split, and picks another in the light of the rest.
     """
 
     uniform: Array
@@ -171,6 +172,15 @@ def _make_monotone(heap: Floats, splits: Integers, directions: Integers) -> None
 
 
 @borrowing_helper
+def _drop_oldest(splits: Integers, cuts: Integers, leaves: Array) -> None:
+    """Move every split up a level, which frees the last."""
+    for level in range(1, len(splits)):
+        splits[level - 1], cuts[level - 1] = splits[level], cuts[level]
+    for row in range(len(leaves)):
+        leaves[row] >>= 1
+
+
+@borrowing_helper
 def _choose_splits(
     table: FeatureTable,
     plan: RoundPlan,
@@ -197,9 +207,12 @@ def _choose_splits(
     first = second = np.int64(-1)
     for row in range(count):
         leaves[row] = 0
-    for level in range(len(splits)):
+    for choice in range(draws.orders.shape[1]):
+        level = min(choice, len(splits) - 1)
+        if choice > level:
+            _drop_oldest(splits, cuts, leaves)
         size, best, winner, winning_cut = width << level, np.float32(-np.inf), tried[0], 0
-        order, room = draws.orders[tree, level], tried[: len(tried) - AT_ONCE]
+        order, room = draws.orders[tree, choice], tried[: len(tried) - AT_ONCE]
         n_tried = pick_features(order, table.columns, table.are_paired, first, second, room)
         for spare in range(AT_ONCE):
             tried[n_tried + spare] = tried[0]
@@ -212,7 +225,7 @@ def _choose_splits(
             n_bins = ((table.n_bins[feature] - 1 + offsets[feature]) >> shifts[feature]) + 1
             if turn == 0:
                 sum_bins(histogram, n_bins, size, work.sums[0])
-            jitter = uniform[(level * n_tried + turn) % 16 * 256 :]
+            jitter = uniform[(choice * n_tried + turn) % 16 * 256 :]
             gain, cut = best_cut(
                 histogram, work.sums[0], work.sums[1][:size], n_bins, table.is_ordered[feature],
                 width, np.float32(plan.ridge), noise, jitter,

@@ -13,7 +13,7 @@ from interplay.encoding.distinct import mixed, odd_words
 from interplay.encoding.frame import Frame, MatrixFrame, SparseFrame
 from interplay.encoding.raw import Numbers, RawColumn, sortable
 from interplay.runtime.arrays import Array, Floats, Integers, Words
-from interplay.runtime.threads import spans
+from interplay.runtime.threads import run_tasks, spans
 
 # So many columns tell any two strangers apart, and a product of their shares fits in a float.
 _MAX_COLUMNS = 40
@@ -92,7 +92,12 @@ class Ranks:
 
     @classmethod
     def of(
-        cls, frame: Frame, target: RawColumn, weights: Floats | None, groups: Integers | None = None
+        cls,
+        frame: Frame,
+        target: RawColumn,
+        weights: Floats | None,
+        groups: Integers | None,
+        threads: int,
     ) -> Self:
         """Merge equal rows of the same group, and rank their cells."""
         salts = odd_words(frame.shape[1] + 2, np.random.default_rng(0))
@@ -102,7 +107,9 @@ class Ranks:
         values, distinct = np.unique(hashes, return_inverse=True)
         rows = np.empty(len(values), np.intp)
         rows[distinct] = np.arange(len(distinct))
-        columns = [RankedColumn.of(j, frame.column(j).take(rows)) for j in _varied(frame, rows)]
+        columns = run_tasks(
+            lambda j: RankedColumn.of(j, frame.column(j).take(rows)), _varied(frame, rows), threads
+        )
         totals = np.bincount(distinct, weights).astype(float)
         varying = [column for column in columns if len(column.counts) > 1]
         return cls(distinct, totals, varying, RankedColumn.of(-1, target.take(rows)))

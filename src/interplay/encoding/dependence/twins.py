@@ -13,7 +13,7 @@ import numpy as np
 from interplay.encoding.dependence.kernels import find_nearest, join_links
 from interplay.encoding.dependence.ranks import Ranks
 from interplay.runtime.arrays import Array, Floats, Integers
-from interplay.runtime.threads import spans
+from interplay.runtime.threads import run_tasks, spans
 
 _PROBES = (64, 300)  # A first few clear most tables.
 _PROBE_WORK = 1 << 28  # Cells that one call of the kernel compares.
@@ -38,26 +38,29 @@ class Probes:
     neighbours: Integers
 
     @classmethod
-    def of(cls, ranks: Ranks, count: int) -> Self:
+    def of(cls, ranks: Ranks, count: int, threads: int) -> Self:
         """Take about as many from each class. A numeric target is taken for two classes."""
         target, n_rows = ranks.target, len(ranks)
         sizes = np.full(n_rows, n_rows // 2) if target.n_ordered else target.counts[target.codes]
         rows = np.argsort(np.arange(1, n_rows + 1) * sizes, kind="stable")[:count]
         shape = len(rows), min(n_rows // _CLUSTERS_PER_CLASS, _MAX_NEIGHBOURS)
         neighbours, chances = np.zeros(shape, int), np.full(shape, 2.0)
-        for some in spans(len(rows), _PROBE_WORK // ranks.places.size + 1):
+
+        def probe(some: slice) -> None:
             shares = ranks.shares(rows[some])
             find_nearest(ranks.places, rows[some], shares, neighbours[some], chances[some])
+
+        run_tasks(probe, spans(len(rows), _PROBE_WORK // ranks.places.size + 1), threads)
         return cls(rows, sizes[rows], neighbours)
 
 
-def link_twins(ranks: Ranks) -> Integers | None:
+def link_twins(ranks: Ranks, threads: int) -> Integers | None:
     """Give each distinct row a label that its near-copies share, if memory of them would pay."""
     is_small = len(ranks) < _CLUSTERS_PER_CLASS * (_STRANGERS + 2)
     if is_small or len(ranks.columns) < 2 or not ranks.usual_disagreement:
         return None
     for count in _PROBES:
-        probes = Probes.of(ranks, count)
+        probes = Probes.of(ranks, count, threads)
         by_rank = ranks.disagreement(probes.rows[:, None], probes.neighbours)
         far = by_rank[:, -_STRANGERS:].mean(axis=1)
         reward, error = _reward(ranks, by_rank[:, 0], far)

@@ -16,6 +16,7 @@ from interplay.runtime.errors import require, warn
 
 _NOTABLE_SHARE = 0.2  # Of the rows; fewer copies than this are held out together in silence.
 _LEAST_GROUPS = 20
+_THREADED_ROWS = 50_000  # Fewer are ranked before threads would pay.
 _KEY_MATCH = 0.85  # How nearly a column's values and the units must pair off.
 _KEY_ROWS = (2, 30)  # The rows that a person usually has; a store or a region has more.
 _KEY_DISAGREEMENT = 0.25
@@ -76,21 +77,22 @@ class Units:
         return replace(self, labels=self.labels[rows], n_cases=self.n_cases[rows])
 
 
-def find_units(examples: Examples) -> Units:
+def find_units(examples: Examples, threads: int = 1) -> Units:
     """Take the groups as given. Without any, find which rows depend on which, and say so.
 
     A target of `Labels` is taken for classes, so a quantity must be `Numbers`.
     """
     frame, target, weights = examples.frame, examples.target, examples.weights
     assert target is not None
+    threads = threads if frame.shape[0] >= _THREADED_ROWS else 1
     if (groups := examples.groups) is not None:
         require(np.ptp(groups), "Every row is in the same group, so none can be held out.")
-        ranks = Ranks.of(frame, target, weights, groups)
+        ranks = Ranks.of(frame, target, weights, groups, threads)
         labels = np.empty(len(ranks), np.int64)
         labels[ranks.distinct] = groups
         return _units(ranks, labels, np.ones(len(ranks)))
-    ranks = Ranks.of(frame, target, weights)
-    linked, n_cases = link_twins(ranks), count_cases(ranks)
+    ranks = Ranks.of(frame, target, weights, None, threads)
+    linked, n_cases = link_twins(ranks, threads), count_cases(ranks)
     labels = np.arange(len(ranks)) if linked is None else linked.astype(np.int64)
     n_cases[np.bincount(labels)[labels] > 1] = 1
     unit_of_row = labels[ranks.distinct]
