@@ -50,6 +50,7 @@ class Loss:
 
     def at(self, scores: Array) -> Point:
         """Evaluate the loss and its derivatives."""
+        assert scores.shape == self.target.shape, "The kernel does not check its bounds."
         scores = np.ascontiguousarray(scores, self.dtype)
         residual, hessian = np.empty_like(scores), np.empty_like(scores)
         value = evaluate(self.family, scores, self.target, self.weights, residual, hessian, True)

@@ -27,7 +27,7 @@ seeds = st.integers(0, 2**32 - 1)
 WHOLE_TABLE = RoundPlan(rate=0.5, ridge=1.0, n_drawn=1e12, noise=0.0)
 
 
-def boost_once(seed, n_classes, depth):
+def boost_once(seed, n_classes, depth, revisits=0):
     rng, n_outputs = np.random.default_rng(seed), 1 if n_classes == 2 else n_classes
     bins, is_ordered = rng.integers(0, 4, (5, 90), np.uint8), rng.random(5) < 0.5
     classes, weights = rng.integers(0, n_classes, 70, np.int32), rng.random(70, np.float32)
@@ -37,7 +37,7 @@ def boost_once(seed, n_classes, depth):
     loss = log_loss(class_outputs(classes, n_classes), weights)
     free = np.zeros(5, int), np.zeros(5, int), np.zeros((0, 0), bool)
     table = FeatureTable(bins, np.full(5, 4), is_ordered, *free)
-    draws = Dealer(table, loss.target, depth, max_cuts=32, rng=rng).deal(1)
+    draws = Dealer(table, loss.target, depth, max_cuts=32, rng=rng, revisits=revisits).deal(1)
     data = table, loss.family, loss.target, weights, after, WHOLE_TABLE
     boost_trees(*data, draws, Scratch.of(table, loss.target, depth, 5), features, cuts, values)
 
@@ -60,10 +60,11 @@ def test_a_tree_takes_shrunken_newton_steps_and_scores_held_out_rows(seed, n_cla
     np.testing.assert_allclose(added, values[:, own], atol=1e-5)
 
 
-@given(seeds, st.sampled_from([2, 3]))
-def test_each_split_is_the_best_given_those_before(seed, n_classes):
-    leaves, features, cuts, _, residual, hessian, _ = boost_once(seed, n_classes, 3)
-    for level in range(3):
+@given(seeds, st.sampled_from([2, 3]), st.sampled_from([0, 1, 4]))
+def test_each_split_is_the_best_given_those_before(seed, n_classes, revisits):
+    """After revisits, only the last split still has all those that it was chosen beside."""
+    leaves, features, cuts, _, residual, hessian, _ = boost_once(seed, n_classes, 3, revisits)
+    for level in range(2 if revisits else 0, 3):
         gains = {
             (f, c): oracle.gain(
                 leaves([*features[:level], f], [*cuts[:level], c])[:70], residual, hessian, 1.0

@@ -59,7 +59,8 @@ def warn_if_cramped(table: Table, n_features: int, n_outputs: int, memory: int) 
 class TableBooster:
     """Does as `boost`, for a sample that the `holdout` has put in order.
 
-    Only the scores of the holdout's rows are then held out. `memory` is each worker's, for rows.
+    Every row of the sample is scored, but only the holdout's are unseen. `memory` is each worker's,
+    for rows.
     """
 
     table: Table
@@ -83,10 +84,10 @@ class TableBooster:
         shards = self._deal(features, start, limits, rng)
         features = features.only(with_statistics(features.features, shards, sample))
         n_trained, n_held = np.sum(map_all(shards, _count_rows), axis=0).tolist()
-        held = slice(self.holdout.n_rows)
-        scores, is_ordered = np.array(start.held_out[0, :, held]), features.empty_table().is_ordered
-        watch = Watch(features.bins[:, held], is_ordered, sample.loss.take(held), scores)
-        stages, began = {}, time.monotonic()
+        held, scores = slice(self.holdout.n_rows), np.array(start.held_out[0])
+        is_ordered, began = features.empty_table().is_ordered, time.monotonic()
+        watch = Watch(features.bins[:, held], is_ordered, sample.loss.take(held), scores[:, held])
+        stages = {}
         if n_trained >= _OPENING_ROWS and not features.are_paired.size:
             plan = _opening(n_trained, len(features.features))
             stages[f"opening {name}"] = opening = Stage(features, shards, plan, n_trained, rng)
@@ -94,7 +95,10 @@ class TableBooster:
             watch = opening.correct(watch, limits.deadline)
             limits = limits.share(memory=1 - _OPENING_MEMORY)
         stages[name] = Stage(features, shards, _grown(schedule, n_trained), n_trained, rng)
-        watch = stages[name].boost(watch, limits)
+        stages[name].boost(watch, limits)
+        stages = {own: stage for own, stage in stages.items() if stage.steps}
+        for stage in stages.values():
+            scores = Forest.joined(stage.steps).added_to(scores, features.bins, is_ordered)
         # A refit cannot be cut short, and takes less time than the boosting did.
         has_time = limits.deadline.remaining > time.monotonic() - began
         if has_time and n_held > _NOTABLE_HOLDOUT * n_trained:
@@ -103,15 +107,11 @@ class TableBooster:
                 stage.clear()
             for stage in stages.values():
                 stage.refit()
-        parts = {
-            own: features.trees(*Forest.joined(stage.steps))
-            for own, stage in stages.items()
-            if stage.steps
-        }
+        parts = {own: features.trees(*Forest.joined(stage.steps)) for own, stage in stages.items()}
         return replace(
             start,
             parts={**start.parts, **parts},
-            held_out=watch.scores[None],
+            held_out=scores[None],
             coverage={**start.coverage, **dict.fromkeys(parts, n_trained / self.table.n_rows)},
         )
 
