@@ -15,6 +15,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from numba.core.event import install_recorder
 from threadpoolctl import threadpool_limits
 
 import interplay
@@ -67,7 +68,10 @@ def run(model, table, folder):
     signal.signal(signal.SIGPROF, give_up)
     signal.setitimer(signal.ITIMER_PROF, EBM_SECONDS if model == "EBM" else 0)
     try:
-        return measure(MODELS[model], table)
+        with install_recorder("numba:compile") as compiled:
+            result = measure(MODELS[model], table)
+        # A table may need a kernel that the warm-up did not.
+        return measure(MODELS[model], table) if compiled.buffer else result
     except TimeoutError:
         return None
     finally:
