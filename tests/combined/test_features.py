@@ -78,7 +78,7 @@ def test_a_target_statistic_tells_no_row_of_its_own_unit():
     units = np.arange(4000) // 4
     noise, everyone = rng.normal(size=1000)[units], np.arange(4000)
     for keys, expected in (units, 0), (np.digitize(noise, [-1, 0, 1]), 0.93):
-        statistic = TargetStatistic(keys, keys.max() + 1, noise, np.ones(4000), units)
+        statistic = TargetStatistic(keys, keys.max() + 1, noise, np.ones(4000), units, output=0)
         bins = statistic.held_out_bins(everyone[:3000], everyone[3000:], rng)
         assert np.corrcoef(bins + 1e-6 * rng.random(4000), noise)[0, 1] == pytest.approx(
             expected, abs=0.05
