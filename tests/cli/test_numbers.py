@@ -32,6 +32,8 @@ def test_other_models_have_no_intervals(run, customers):
 def test_flags_constrain_the_shape(run, customers):
     run("fit train.csv --target churn --max-order 1 --increasing Income --decreasing children -o m")
     assert (load("m").max_order, load("m").monotone) == (1, {"income": 1, "children": -1})
+    said = "The probability of yes never falls with income, and never rises with children."
+    assert said in run("show m").out
     customers.iloc[[0] * 4].assign(children=range(4)).to_csv("new.csv", index=False)
     assert (np.diff(frame(run("predict m new.csv")).p_yes) <= 0).all()
     run("fit train.csv --target churn --increasing code", refusal="'code' holds categories")

@@ -123,6 +123,18 @@ def test_the_planted_pairs_get_the_largest_tables():
     assert set(sorted(sizes, key=sizes.get)[-2:]) == {("debt", "age"), ("flag", "plan")}
 
 
+def test_pairs_that_are_worth_next_to_nothing_get_no_tables(monkeypatch):
+    X, score, rng = wiggly(3000, 0)
+    y = score + rng.normal(0, 2, len(X))
+    model = InterplayRegressor(max_order=2).fit(X, y)
+    monkeypatch.setattr("interplay.combined.tabulation._SPARED_NATS", 0.0)
+    whole = InterplayRegressor(max_order=2).fit(X, y)
+    kept, every = (len(own.predictor_.parts["pairs"].tables) for own in (model, whole))
+    assert 2 <= kept < every
+    # A change costs half its mean square, over the noise's variance, in nats a row.
+    assert np.mean((model.predict(X) - whole.predict(X)) ** 2) / 2 / 2**2 < 1e-4
+
+
 def test_class_weights_multiply_the_odds():
     X, score, rng = wiggly(400, 0)
     y = np.where(rng.random(400) < expit(score - 3), "bad", "good")

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 from interplay.base.predictor import Predictor
 from interplay.cli.terminal import say, say_json, say_table
-from interplay.explanation.makeup import derived_inputs, describe_parts
+from interplay.explanation.makeup import derived_inputs, describe_parts, guarantee
 from interplay.runtime.errors import listing
 from interplay.runtime.text import signed_format
 from interplay.spectral.model import Terms
@@ -34,6 +34,7 @@ def summarise(contents: Contents) -> Summary:
         "settings": settings,
         "target": contents.recipe.target if contents.recipe else None,
         "classes": list(schema.classes) or None,
+        "guarantee": guarantee(settings.get("monotone"), schema),
         "left_out": list(schema.left_out),
         "kept_rows": contents.n_kept_rows,
         "rows_seen": dict(predictor.rows_seen or {}),
@@ -67,6 +68,8 @@ def print_summary(summary: Summary, as_json: bool, most_lines: int | None) -> No
     outcome = "a number" if classes is None else f"{len(classes):,} classes: {listing(classes, 8)}"
     target = "" if summary["target"] is None else f"{summary['target']!r}, "
     say(f"{summary['call']} predicts {target}{outcome}")
+    if summary["guarantee"]:
+        say(summary["guarantee"])
     if summary["kept_rows"]:
         say(f"It holds {summary['kept_rows']:,} training rows; `interplay strip` saves it without.")
     if summary["rows_seen"]:

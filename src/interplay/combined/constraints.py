@@ -31,7 +31,7 @@ class Constraints:
             max_order is None or (is_order and max_order in (1, 2)),
             f"max_order must be None, 1 for curves, or 2 for curves and pairs; got {max_order!r}.",
         )
-        directions = _read_directions(monotone, schema)
+        directions = read_directions(monotone, schema)
         require(
             len(schema.classes) <= 2 or not directions.any(),
             f"monotone needs two classes or a number; y has {len(schema.classes)} classes.",
@@ -55,7 +55,7 @@ def with_orders(schema: Schema, monotone: object) -> Schema:
     A column of two numbers is cut between them, so that any further number has a side.
     """
     columns = list(schema.columns)
-    for index in np.flatnonzero(_read_directions(monotone, schema)).tolist():
+    for index in np.flatnonzero(read_directions(monotone, schema)).tolist():
         column = columns[index]
         if isinstance(column, NumericColumn):
             continue
@@ -74,7 +74,8 @@ def with_orders(schema: Schema, monotone: object) -> Schema:
     return replace(schema, columns=tuple(columns)) if monotone else schema
 
 
-def _read_directions(monotone: object, schema: Schema) -> Integers:
+def read_directions(monotone: object, schema: Schema) -> Integers:
+    """Give each column its 1, -1 or 0."""
     if not isinstance(monotone, Mapping | None):
         raise InputError(f"monotone must be a dict such as {{'income': -1}}; got {monotone!r}.")
     directions = np.zeros(len(schema.columns), np.int64)

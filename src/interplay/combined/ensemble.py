@@ -21,7 +21,7 @@ from interplay.combined.learners.trees import fit_trees
 from interplay.combined.limits import Limits
 from interplay.combined.sample import MakeLoss, Sample
 from interplay.combined.standardising import Scaling
-from interplay.combined.tabulation import tabulated
+from interplay.combined.tabulation import tabulated, without_faint_pairs
 from interplay.combined.training import Training
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
@@ -111,7 +111,7 @@ def _predictor(
 ) -> Predictor:
     sample = training.sample
     if constraints.max_order:
-        blend = tabulated(blend, sample.schema, sample.shares)
+        blend = without_faint_pairs(tabulated(blend, sample.schema, sample.shares), sample)
     return replace(
         blend.predictor(sample),
         stand_ins=StandIns.of(sample.schema, sample.rows, sample.shares),

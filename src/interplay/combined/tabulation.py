@@ -9,9 +9,12 @@ from interplay.combined.blend import Blend, joined
 from interplay.combined.parts.effects import Effects
 from interplay.combined.parts.pairs import Pairs
 from interplay.combined.parts.trees import Trees, add_trees
+from interplay.combined.sample import Sample
 from interplay.encoding.recoding import Recoding
 from interplay.encoding.schema import Schema
 from interplay.runtime.arrays import Array, Floats, Integers
+
+_SPARED_NATS = 5e-5  # The loss a row that is worth giving up, in all, for fewer tables to read.
 
 
 def tabulated(blend: Blend, schema: Schema, shares: Floats) -> Blend:
@@ -38,6 +41,25 @@ def tabulated(blend: Blend, schema: Schema, shares: Floats) -> Blend:
     parts = joined(parts, {"effects": Effects(curves)})
     if tables:
         parts["pairs"] = Pairs(Recoding.of(levels), tuple(tables))
+    return replace(blend, parts=parts)
+
+
+def without_faint_pairs(blend: Blend, sample: Sample) -> Blend:
+    """Drop the weakest pair tables, while together they are worth next to nothing.
+
+    That averages the model over one of the pair's columns, so a monotone model stays so.
+    """
+    parts = dict(blend.parts)
+    if not isinstance(pairs := parts.pop("pairs", None), Pairs):
+        return blend
+    head = sample.head(blend.held_out.shape[1])
+    loss, levels = head.loss, pairs.levels.apply(head.rows.codes)
+    point = loss.at(blend.held_out)
+    curvatures = [loss.hessian_along(point, table[levels[a], levels[b]].T) for a, b, table in pairs]
+    weakest = np.argsort(curvatures, kind="stable")
+    spared = 2 * _SPARED_NATS * loss.total_weight * loss.dispersion(point, 0)
+    if len(kept := np.sort(weakest[np.cumsum(np.take(curvatures, weakest)) > spared])):
+        parts["pairs"] = pairs.take(kept)
     return replace(blend, parts=parts)
 
 

@@ -5,6 +5,7 @@ from collections import Counter
 from interplay.ande.parts import CountsPart
 from interplay.base.part import Part
 from interplay.base.predictor import Predictor
+from interplay.combined.constraints import read_directions
 from interplay.combined.parts.counts import BlendedCounts
 from interplay.combined.parts.effects import Effects
 from interplay.combined.parts.pairs import Pairs
@@ -30,6 +31,18 @@ def derived_inputs(predictor: Predictor) -> dict[str, float]:
             uses[derived.text(predictor.schema)] += int((trees.splits == feature).sum())
     n_splits = sum(trees.splits.size for trees in all_trees)
     return {text: count / n_splits for text, count in uses.most_common() if count}
+
+
+def guarantee(monotone: object, schema: Schema) -> str:
+    """Say which way a monotone model may move, and for classes, whose probability that is."""
+    directions = read_directions(monotone, schema)
+    moves = [
+        f"never {verb} with {listing(names, len(names))}"
+        for sign, verb in ((1, "falls"), (-1, "rises"))
+        if (names := [n for n, own in zip(schema.names, directions, strict=True) if own == sign])
+    ]
+    subject = f"probability of {schema.classes[-1]}" if schema.classes else "prediction"
+    return f"The {subject} {', and '.join(moves)}." if moves else ""
 
 
 def terms_of(predictor: Predictor) -> tuple[Term, ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from interplay.formulas.cells import Cells
 from interplay.formulas.functions import table_sum
 from interplay.formulas.vectors import Vector, constant
 from interplay.losses import n_outputs
-from interplay.runtime.arrays import Floats
+from interplay.runtime.arrays import Floats, Integers
 from interplay.runtime.errors import require
 
 
@@ -31,6 +31,12 @@ class Pairs:
     def __iter__(self) -> Iterator[tuple[int, int, Floats]]:
         """Give each table with its two features."""
         return ((2 * pair, 2 * pair + 1, table) for pair, table in enumerate(self.tables))
+
+    def take(self, pairs: Integers) -> Self:
+        """Keep some of the tables."""
+        features = (2 * pairs[:, None] + [0, 1]).ravel().tolist()
+        levels = [(int(self.levels.columns[f]), self.levels.table_of(f)) for f in features]
+        return type(self)(Recoding.of(levels), tuple(self.tables[pair] for pair in pairs))
 
     def scores(self, rows: Rows, schema: Schema, threads: int) -> Floats:
         """Give the (rows, outputs) sums."""

@@ -72,7 +72,7 @@ def legend(ax: Any, lines: Sequence[Any], labels: Sequence[object]) -> None:
 
 def finish(ax: Any, title: str, x_label: str = "", y_label: str = "") -> None:
     """Add the title and the axes' names."""
-    ax.set_title(short(title, 40), loc="left", fontweight="bold", size=10, parse_math=False)
+    ax.set_title(short(title, 32), loc="left", fontweight="bold", size=10, parse_math=False)
     ax.set_xlabel(short(x_label, 48), parse_math=False)
     ax.set_ylabel(short(y_label, 36), parse_math=False)
     ax.spines[["top", "right"]].set_visible(False)

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 _MOST_CATEGORIES = 14
 _MOST_TICKS, _MOST_CELL_TICKS = 5, 8
+_LEAST_TICK_GAP = 0.1  # Of the axis; closer labels overlap.
 _DENSITY_BARS, _DENSITY_HEIGHT = 32, 0.18
 _LONG_TAIL = 10  # A range of so many times the quartiles' is squeezed, so that the bulk shows.
 _MISSING_PLACE = 1.13  # The bins run from 0 to 1.
@@ -132,8 +133,11 @@ def _ticks(
     values = ax.xaxis.get_major_locator().tick_values(bounds[0], bounds[-1])
     if not np.allclose(np.diff(place_of(values), 2), 0, atol=1e-3):
         near = np.interp(wanted, place_of(bounds), bounds)
-        values = np.unique([float(f"{value:.2g}") for value in near])
-    values = values[(place_of(values) >= 0) & (place_of(values) <= 0.98)]
+        values = np.array([float(f"{value:.2g}") for value in near])
+    if all(edge % 0.5 == 0 for edge in column.edges):  # These cuts are between whole numbers.
+        values = values.round() + 0.0
+    values = np.unique(values[(place_of(values) >= 0) & (place_of(values) <= 0.98)])
+    values = values[np.diff(place_of(values), prepend=-1) > _LEAST_TICK_GAP]
     return place_of(values).tolist(), [_number(value) for value in values]
 
 

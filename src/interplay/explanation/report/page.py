@@ -110,6 +110,7 @@ def _makeup(report: "Report") -> dict[str, Any]:
     return {
         "kind": type(model).__name__,
         "settings": _chosen_settings(model),
+        "guarantee": makeup.guarantee(getattr(model, "monotone", None), predictor.schema),
         "notes": predictor.notes,
         "classes": predictor.schema.classes,
         "parts": Table({"part": list(parts), "what it is": list(parts.values())}),
