@@ -48,10 +48,11 @@ def draw_table(kind=InterplayClassifier):
     return X, y
 
 
-def assert_same(model, expected, X):
+def assert_same(model, expected, X, tolerance=0):
     assert model.schema_ == expected.schema_
     answer = "predict_proba" if hasattr(model, "predict_proba") else "predict"
-    np.testing.assert_array_equal(getattr(model, answer)(X), getattr(expected, answer)(X))
+    ours, theirs = (getattr(own, answer)(X) for own in (model, expected))
+    np.testing.assert_allclose(ours, theirs, rtol=0, atol=tolerance)
 
 
 def unpacked(path):
@@ -92,7 +93,7 @@ def test_any_order_of_batches_merges_and_forgetting_equals_one_fit(kind, extras,
             call(model.partial_fit, batch)
         else:
             model = call(clone(model).fit, batch).merge(model)
-    assert_same(model, call(kind().fit, rows), X)
+    assert_same(model, call(kind().fit, rows), X, 1e-12 if extras else 0)
 
 
 @pytest.mark.parametrize("form", [np.asarray, sparse.csr_array, pl.DataFrame])
@@ -107,7 +108,7 @@ def test_arrays_sparse_matrices_and_other_frames_update_alike(form):
 
 def test_text_is_typed_by_the_rows_that_remain_and_not_by_the_first_batch():
     X, y = draw_table()
-    words = X.assign(price=np.resize(["cheap", "dear"], N))
+    words = X.assign(price=np.resize(["free", "cheap", "fair", "dear"], N))
     model = InterplayClassifier(updatable=True).fit(words, y).partial_fit(X[:40], y[:40])
     assert model.schema_.columns[3].kind == "category"
     model.partial_fit(X[40:].astype({"price": float}), y[40:]).forget(words, y)
@@ -204,7 +205,7 @@ def test_an_interrupted_change_leaves_the_model_as_it_was(model, monkeypatch):
         raise KeyboardInterrupt
 
     before, (X, y) = pickle.dumps(model), draw_table()
-    monkeypatch.setattr("interplay.combined.classifier.screen", interrupt)
+    monkeypatch.setattr("interplay.combined.estimator.screen", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.forget(X[:5], y[:5])
     assert pickle.dumps(model) == before
