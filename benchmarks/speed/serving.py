@@ -6,6 +6,7 @@ FOLDER holds `tune/` and `report/`, as for `benchmarks.accuracy.modern`. All run
 """
 
 import argparse
+import re
 import tempfile
 import time
 import warnings
@@ -24,7 +25,7 @@ TABLES = {
     "duckdb": ["churn", "kc_house_sales"],
     "agreement": [
         "blood-transfusion-service-center", "Fitness_Club", "maternal_health_risk",
-        "website_phishing", "Marketing_Campaign", "seismic-bumps", "QSAR_fish_toxicity",
+        "website_phishing", "Marketing_Campaign", "bank-marketing", "bike_sharing_hourly",
         "Another-Dataset-on-used-Fiat-500", "healthcare_insurance_expenses",
         "concrete_compressive_strength",
     ],
@@ -102,16 +103,22 @@ def duckdb(folder, names):
     print_table(["Table", "Script", "Running it", "100,000 rows", "Library", "Ratio"], lines)
 
 
-def with_odd_cells(X, n_rows=60):
+def unseen(cell):
+    """Give a value of the cell's own kind that its column is unlikely to hold."""
+    if not isinstance(cell, str):
+        return None if cell is None else cell * 7 + 101
+    if re.fullmatch(r"\d{4}-\d\d-\d\d", cell):
+        return "2096-02-29"
+    return "70707" if re.fullmatch(r"-?[\d.]+", cell) else "never seen"
+
+
+def with_odd_cells(X, n_rows=200):
     """Give rows of which half have a blank, an unknown category or a far-out number."""
     rng = np.random.default_rng(0)
     rows = X.take(rng.integers(len(X), size=n_rows)).to_pylist()
     for number, row in enumerate(rows[::2]):
         cell = row[name := X.column_names[rng.integers(X.num_columns)]]
-        is_number = type(cell) in (int, float)
-        is_word = type(cell) is str and not cell[:1].isdigit()
-        odd = cell * 7 + 101 if is_number else "never seen" if is_word else None
-        row[name] = odd if number % 2 else None
+        row[name] = unseen(cell) if number % 2 else None
     return pa.Table.from_pylist(rows)
 
 

@@ -95,6 +95,9 @@ def run_onnx(model, table, folder):
     def fed(cells, kind):
         if kind == "tensor(string)":
             return np.array(cells.cast(pa.string()).fill_null("").to_pylist(), object)
+        if pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type):
+            with contextlib.suppress(pa.ArrowInvalid):  # Or else the text is of numbers.
+                cells = cells.cast(pa.timestamp("us"))
         if pa.types.is_temporal(cells.type):
             is_date = pa.types.is_date(cells.type) or pa.types.is_timestamp(cells.type)
             unit = pa.time64 if pa.types.is_time(cells.type) else pa.duration
