@@ -16,7 +16,8 @@ from interplay.encoding.frame import read_frame
 from interplay.scaling import fit_file, predict_file
 from interplay.tables.parsing.cells import Cells, are_words, guess_kind
 
-pytestmark = pytest.mark.filterwarnings("error")
+# A column of these tables often settles the target alone.
+pytestmark = pytest.mark.filterwarnings("error", "ignore:The target is nearly given away")
 
 LEVELS = np.arange(200)
 HIGH = LEVELS >= 100
@@ -174,7 +175,8 @@ def test_one_cell_is_read_as_it_is_in_a_frame(form):
         if hasattr(column, "edges"):
             np.testing.assert_equal(float(value), schema.numbers(frame, 0)[0])
         else:
-            assert code == (-1 if value is None else column.code_of(value)) % (column.n_values + 1)
+            expected = -1 if value is None else column.nearest_code(value)
+            assert code == expected % (column.n_values + 1)
 
 
 def test_the_quick_look_at_words_never_hides_a_rule():
@@ -252,7 +254,8 @@ def test_score_takes_the_labels_that_fit_took(y):
     X = LEVELS[:, None]
     model = AnDEClassifier().fit(X, y)
     assert model.score(X, y) == 1
-    assert model.score(X * 0, y, sample_weight=1 + 2 * HIGH) == 0.25
+    with pytest.warns(InterplayWarning, match="differ grossly"):
+        assert model.score(X * 0, y, sample_weight=1 + 2 * HIGH) == 0.25
 
 
 def test_score_takes_the_quantities_that_fit_took():

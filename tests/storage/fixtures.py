@@ -1,7 +1,6 @@
 """Write a model file, a pickle and the expected answers for each kind of model.
 
 `python -m tests.storage.fixtures` adds those that the current format lacks, and never replaces one.
-It uses only public names, so any release can run it.
 """
 
 import json
@@ -27,6 +26,7 @@ from interplay import (
     Discretizer,
     FeatingClassifier,
     InterplayClassifier,
+    InterplayRegressor,
     Schema,
     SpectralClassifier,
     SpectralRegressor,
@@ -102,6 +102,8 @@ def answers(model):
     X = queries(model.schema_)
     with warnings.catch_warnings(action="ignore"):
         found = {name: getattr(model, name)(X).tolist() for name in METHODS if hasattr(model, name)}
+        if isinstance(model, InterplayRegressor):
+            found["interval"] = np.asarray(model.predict_interval(X)).tolist()
         if hasattr(model, "staged_predict_proba"):
             found["first_stage"] = next(iter(model.staged_predict_proba(X))).tolist()
     return found | {
@@ -134,6 +136,17 @@ def with_schema(path):
     return AnDEClassifier(schema=Schema.infer(X, y)).fit(X, y, np.arange(len(X)) % 3 / 2)
 
 
+def with_derived_features(path):
+    """A steep line, and an effect for each pair of two columns' many categories."""
+    rng, X = np.random.default_rng(0), draw_table(1500).select(MIXED)
+    colours, visits = rng.integers(0, 12, (2, len(X)))
+    names = np.array(["red", "green", "bleu é", *"abcdefghi"])
+    X = X.set_column(1, "colour", [names[colours]]).set_column(3, "visits", [visits])
+    y = 2 * np.nan_to_num(X["size"].to_numpy()) + rng.normal(size=(12, 12))[colours, visits]
+    model = InterplayRegressor(categorical=["visits"], max_memory=SMALL)
+    return model.fit(X, y + rng.normal(size=len(X)) / 2)
+
+
 def at_the_command_line(arguments, path):
     """This leaves a file that has a reading recipe."""
     others = [name for name in BITS[1:] + TARGETS if name not in arguments.split()]
@@ -159,6 +172,11 @@ FITS = {
     "default-updatable-sparse": in_memory(
         InterplayClassifier(max_memory=SMALL, updatable=True), "parity", None
     ),
+    "default-tables": in_memory(InterplayClassifier(max_order=2, monotone={"visits": 1}), "pair"),
+    "regressor": in_memory(InterplayRegressor(max_memory=SMALL), "amount"),
+    "regressor-derived": with_derived_features,
+    "regressor-curves": in_memory(InterplayRegressor(max_order=1, updatable=True), "amount"),
+    "regressor-poisson": in_memory(InterplayRegressor(loss="poisson", max_memory=SMALL), "amount"),
     "naive-bayes": in_memory(AnDEClassifier(0, smoothing="laplace"), "trio"),
     "aode-schema": with_schema,
     "aode-sparse": in_memory(AnDEClassifier(max_parents=3), "parity", None),

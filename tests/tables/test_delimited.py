@@ -205,8 +205,12 @@ def test_a_byte_that_is_not_in_the_named_encoding_is_located(read):
 
 
 def test_a_long_cell_is_read_without_changing_the_limit_of_the_csv_module(read):
-    assert len(read(f'a,b\n\n"{"x" * 200_000}",1\n')["a"][0]) == 200_000
-    assert csv.field_size_limit() == 131_072
+    usual = csv.field_size_limit(1000)
+    try:
+        assert len(read(f'a,b\n\n"{"x" * 200_000}",1\n')["a"][0]) == 200_000
+    finally:
+        left = csv.field_size_limit(usual)
+    assert left == 1000
 
 
 def test_a_late_value_in_a_column_with_no_name_is_not_dropped(read):

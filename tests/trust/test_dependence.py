@@ -262,7 +262,7 @@ def test_a_file_names_its_group_column(tmp_path, sample_rows):
             sample_rows=sample_rows,
         )
     assert "customer" not in model.schema_.names
-    assert model.predictor_.parts["counts"].m > 16
+    assert model.predictor_.profile.inflation > 2
 
 
 @pytest.mark.parametrize(
