@@ -90,7 +90,7 @@ class Monitor:
         if frame.shape[0] < _FEW_ROWS and not (excess > _FAR).any():
             return
         counts = self.count_bands(codes, excess)
-        if len(changed := np.flatnonzero(self.are_gross(counts))):
+        if changed := np.flatnonzero(self.are_gross(counts)).tolist():
             found = (f"{self.schema.names[j]!r} ({self._change(j, counts[j])})" for j in changed)
             warn(
                 f"These rows differ grossly from those of training, in {listing(found)}. They are "
@@ -112,7 +112,8 @@ class Monitor:
         bands = self._bands[codes.dense() + first_code]
         bands[self._binned] = np.where(excess > 0, OUTSIDE + (excess > _FAR), bands[self._binned])
         places = bands + _BANDS * np.arange(len(bands))[:, None]
-        return np.bincount(places.ravel(), None, _BANDS * len(bands)).reshape(-1, _BANDS) * 1.0
+        counts = np.bincount(places.ravel(), minlength=_BANDS * len(bands))
+        return counts.reshape(-1, _BANDS).astype(float)
 
     def shifts(self, counts: Floats) -> Floats:
         """Give the share of the rows that would have to change band to match training."""

@@ -67,9 +67,8 @@ def _sample(target: RawColumn, n_rows: int, units: Units | None) -> Integers:
         return rows[:_SAMPLE_ROWS]
     classes = target.indices[rows]
     keys = np.arange(1, len(rows) + 1) * np.bincount(classes)[classes]
-    return rows[
-        np.random.default_rng(0).permutation(np.argpartition(keys, _SAMPLE_ROWS)[:_SAMPLE_ROWS])
-    ]
+    chosen = np.argpartition(keys, _SAMPLE_ROWS)[:_SAMPLE_ROWS]
+    return rows.take(np.random.default_rng(0).permutation(chosen))
 
 
 def _candidates(frame: Frame) -> Integers:

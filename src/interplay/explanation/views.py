@@ -57,7 +57,8 @@ class View(ABC):
 
     def encode(self, frame: Frame) -> Rows:
         """Encode rows that have been read for the model."""
-        return self.fitted.model.predictor_.read(frame, self.threads)
+        whole: Predictor = self.fitted.model.predictor_
+        return whole.read(frame, self.threads)
 
     def rows_of(self, codes: Array) -> Rows:
         """Make rows of (columns, rows) codes. A number is the centre of its bin."""

@@ -34,7 +34,7 @@ class Pairs:
 
     def take(self, pairs: Integers) -> Self:
         """Keep some of the tables."""
-        features = (2 * pairs[:, None] + [0, 1]).ravel().tolist()
+        features = [2 * pair + side for pair in pairs.tolist() for side in (0, 1)]
         levels = [(int(self.levels.columns[f]), self.levels.table_of(f)) for f in features]
         return type(self)(Recoding.of(levels), tuple(self.tables[pair] for pair in pairs))
 

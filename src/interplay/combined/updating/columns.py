@@ -121,7 +121,8 @@ class KeptColumn:
         """Refuse cells that do not fit their form."""
         cells = self.cells
         if self.levels:
-            fits = cells.dtype == np.int32 and ((cells >= -1) & (cells < len(self.levels))).all()
+            are_codes = bool(((cells >= -1) & (cells < len(self.levels))).all())
+            fits = cells.dtype == np.int32 and are_codes
         else:
             fits = cells.dtype == np.float64 and self.form in ("blank", *PLURALS)
         require(fits and cells.ndim == 1, f"The kept cells of {self.name!r} are malformed.")

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from sklearn.base import BaseEstimator, is_classifier
@@ -18,6 +18,7 @@ from interplay.runtime.errors import InputError, listing, require
 
 # Shards may well differ in these, which say how to fit rather than what.
 _OWN_SETTINGS = ("max_memory", "n_jobs", "random_state", "time_limit")
+_Method = TypeVar("_Method")
 
 
 def keeps_rows(estimator: object) -> bool:
@@ -31,7 +32,9 @@ def _check_updatable(model: object) -> bool:
     return True
 
 
-if_updatable = available_if(_check_updatable)
+def if_updatable(method: _Method) -> _Method:
+    """Hide a method unless the model is updatable, so that `hasattr` tells the truth."""
+    return cast(_Method, available_if(_check_updatable)(method))
 
 
 class RowKeepingModel(TableEstimator):

@@ -115,7 +115,7 @@ def _placing(bounds: Floats, totals: Floats) -> Callable[[Floats], Floats]:
 
     def squeezed(values: Floats) -> Floats:
         has_tail = np.ptp(bounds) > _LONG_TAIL * width
-        return np.arcsinh((values - middle) / width) if has_tail else values - middle
+        return np.asarray(np.arcsinh((values - middle) / width) if has_tail else values - middle)
 
     start, stop = squeezed(bounds[[0, -1]])
     return lambda values: (squeezed(values) - start) / (stop - start)

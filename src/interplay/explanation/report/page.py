@@ -70,7 +70,10 @@ def _performance(report: "Report") -> dict[str, Any]:
 
 def _workings(report: "Report") -> dict[str, Any]:
     found = report.effects
-    strengths = {"Strongest columns": report.plot_columns, "Interactions": report.plot_interactions}
+    strengths: dict[str, Any] = {
+        "Strongest columns": report.plot_columns,
+        "Interactions": report.plot_interactions,
+    }
     used = [name for name, curve in found.curves.items() if curve.strength]
     curves = {
         f"Effect of {name}": partial(report.plot_effect, name) for name in used[:_MOST_CURVES]
@@ -96,7 +99,7 @@ def _variance_shares(found: Effects) -> dict[PairTable, float]:
 
 
 def _pair_pictures(table: PairTable) -> dict[str, str]:
-    drawings = {
+    drawings: dict[str, Any] = {
         f"Joint effect of {table.title}": partial(table.plot, with_curves=True),
         f"Pair table of {table.title}": table.plot,
     }

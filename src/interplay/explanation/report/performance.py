@@ -107,7 +107,7 @@ class Classified:
         """Judge the chance of the positive one of two classes, or else of the likeliest class."""
         if len(self.classes) != 2:
             return self.outcomes.reliability(), "the likeliest class"
-        bins = Reliability.of(self.chances, self.is_positive, self.outcomes.weights)
+        bins = Reliability.of(self.chances, self.is_positive.astype(float), self.outcomes.weights)
         return bins, str(self.label)
 
     def thresholds(self) -> Table:

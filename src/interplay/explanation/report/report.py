@@ -142,7 +142,9 @@ class Report:
     @cached_property
     def segments(self) -> Table | None:
         """The scores of each segment of `by`."""
-        return self._segments and self._segments.table(self._performance, self._rows.frequencies)
+        if self._segments is None:
+            return None
+        return self._segments.table(self._performance, self._rows.frequencies)
 
     def plot_reliability(self, ax: Any = None) -> Any:
         """Plot what happened against what was predicted."""
