@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 from functools import cache
 
+import duckdb
 import numpy as np
 import pyarrow as pa
 import pytest
@@ -22,6 +23,7 @@ from interplay import (
 from interplay.cli import main
 from interplay.combined.parts.trees import Trees
 from interplay.exporting.sql import script
+from interplay.exporting.sql.dialects import DIALECTS
 from tests.exporting.engines import ROW, largest_error, run_python, run_sqlite
 from tests.exporting.models import MODELS, fitted, new_rows
 from tests.storage.fixtures import FOLDER, TABLE
@@ -67,6 +69,17 @@ def test_trees_of_any_shape_reach_the_same_leaves(run, n_trees, depth, tmp_path)
     )
     model.predictor_ = replace(model.predictor_, parts={"trees": trees})
     assert largest_error(run(model, new_rows(), tmp_path), model, new_rows()) < 1e-6
+
+
+@pytest.mark.parametrize("n_edges", [31, 32, 63, 64, 255, 300])
+def test_duckdb_finds_a_numbers_range_among_many(n_edges):
+    rng = np.random.default_rng(0)
+    edges, codes = np.sort(rng.normal(size=n_edges)), rng.permutation(n_edges + 1)
+    numbers = np.r_[edges, np.nextafter(edges, np.inf), -np.inf, np.inf]
+    found = DIALECTS["duckdb"].in_ranges("x", edges.tolist(), codes.tolist())
+    with duckdb.connect() as database:
+        rows = database.from_arrow(pa.table({"x": numbers})).select(found).fetchall()
+    assert [code for (code,) in rows] == codes[np.searchsorted(edges, numbers)].tolist()
 
 
 @cache

@@ -47,6 +47,10 @@ class Syntax(ABC):
     def look_up(self, table: Array) -> str:
         """Give the template that takes item {0} of a vector, counting from zero."""
 
+    def look_up_from_end(self, table: Array) -> str | None:
+        """Do as `look_up`, where the last item is at -1, if the language is quicker at that."""
+        return None
+
     @abstractmethod
     def rank(self, edges: Floats) -> str:
         """Give the template that counts the ascending edges below {0}."""
@@ -126,6 +130,7 @@ class _Unroller:
         self._syntax, self._rounds = syntax, rounds
         self._constants: dict[Scalar, float] = {}
         self._spread: dict[Scalar, Scalar] = {}
+        self._from_end: dict[Scalar, Scalar] = {}  # A leaf, less the number of leaves.
         self.made: list[Scalar] = []
 
     def of(self, result: Vector) -> list[Scalar]:
@@ -161,6 +166,7 @@ class _Unroller:
             case Leaves():
                 return self._leaves_in_lanes(node, sources[0])
             case Rank():
+                sources[0][0].is_kept = True  # A search reads it many times.
                 return [self._make(self._syntax.rank(node.edges), sources[0], True)]
         assert isinstance(node, LookUp)
         pairs = zip(node.tables, sources[0], strict=True)
@@ -233,6 +239,8 @@ class _Unroller:
             bits = self._make(f"(({' | '.join(terms)}) + {lanes.BIAS})", operands, True)
             for tree, shift in word.shifts.items():
                 leaves[tree] = self._make(f"(({{0}} >> {shift}) & {last_leaf})", [bits], True)
+                from_end = f"(({{0}} >> {shift}) | {~last_leaf})"
+                self._from_end[leaves[tree]] = self._make(from_end, [bits], True)
         return [leaves[tree] for tree in range(node.width)]
 
     def _look_up(self, node: LookUp, table: Array, line: Scalar) -> Scalar:
@@ -247,6 +255,8 @@ class _Unroller:
             is_last = self._syntax.templates["equal"].format("{0}", last)  # Usually the blank.
             moved = self._syntax.templates["where"].format(is_last, table[last], "{0}")
             return self._make(moved, [line], True)
+        if line in self._from_end and (template := self._syntax.look_up_from_end(table)):
+            return self._make(template, [self._from_end[line]], node.is_whole)
         return self._make(self._syntax.look_up(table), [line], node.is_whole)
 
     def _constant(self, value: float) -> Scalar:

@@ -17,6 +17,7 @@ from interplay.runtime.errors import require
 
 MOST_BRANCHES = 16  # An engine tries a CASE's branches in turn, so longer ones are split.
 _MOST_RUNS = 6  # A table with no more runs than this reads better as a CASE.
+_FEWEST_IN_HEAP = 32  # With fewer edges, nested CASEs are as quick.
 _CONTROL = re.compile(r"([\x00-\x1f\x7f\\])")
 _HAS_ZONE = "'[0-9]:[0-9:.]+ ?(Z|[-+][0-9:]+)$'"
 
@@ -133,9 +134,25 @@ class DuckDB(Dialect):
         return f"({text})" if text.startswith("-") else text
 
     def item(self, table: Array) -> str:
-        """Index a list. One string parses far faster than a literal for each number."""
-        kind = "DOUBLE" if table.dtype.kind == "f" else "INT"
-        return f"('[{_joined(table)}]'::{kind}[])[{{0}} + 1]"
+        """Index a list."""
+        return f"{_list(table)}[{{0}} + 1]"
+
+    def look_up_from_end(self, table: Array) -> str:
+        """Index a list from its end, which spares the addition of one."""
+        return f"{_list(table)}[{{0}}]"
+
+    def in_ranges(self, number: str, edges: Sequence[float], codes: Sequence[int]) -> str:
+        """Walk down a heap of many edges, in a third of the time that nested CASEs take."""
+        if len(edges) < _FEWEST_IN_HEAP:
+            return super().in_ranges(number, edges, codes)
+        depth = len(edges).bit_length()
+        padded = np.append(np.array(edges, float), np.full(2**depth - 1 - len(edges), np.inf))
+        steps = 2 ** np.arange(depth, 0, -1)
+        heap = np.concatenate([padded[step // 2 - 1 :: step] for step in steps])
+        child = f"lambda node, _: node + node + ({number} > {_list(heap)}[node])::BIGINT"
+        rank = f"(list_reduce({list(range(depth))}::BIGINT[], {child}, 1) - {2**depth})"
+        is_rank = list(codes) == list(range(len(codes)))
+        return rank if is_rank else self.item(np.array(codes)).format(rank)
 
     def copies(self, last: str, n_stand_ins: int) -> str:
         """Select each row of the codes with every `stand_in` from zero to its `last`."""
@@ -222,3 +239,8 @@ DIALECTS: dict[str, Dialect] = {"duckdb": DuckDB(), "postgres": PostgreSQL(), "s
 
 def _joined(table: Array) -> str:
     return ",".join(map(repr, table.tolist()))
+
+
+def _list(table: Array) -> str:
+    """Write a list for DuckDB. One string parses far faster than a literal for each number."""
+    return f"('[{_joined(table)}]'::{'DOUBLE' if table.dtype.kind == 'f' else 'INT'}[])"
