@@ -66,7 +66,7 @@ def model():
 
 
 def test_the_trees_learn_from_every_row_and_say_so(model):
-    assert model.rows_seen_["opening trees"] == N_ROWS
+    assert model.rows_seen_["trees"] == N_ROWS
     assert (
         excess_loss(model) < excess_loss(InterplayClassifier().fit(*shops(SAMPLE_ROWS)[:2])) / 1.5
     )

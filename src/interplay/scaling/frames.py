@@ -23,7 +23,7 @@ from interplay.scaling.cluster import (
 )
 from interplay.scaling.counting import add_counts, count, fit_from_sample, seed_of, with_settings
 from interplay.scaling.sampling import sample_size
-from interplay.scaling.shards import DaskShards, StreamedTable, deal_rows
+from interplay.scaling.shards import StreamedTable, deal_rows, join_parts
 from interplay.tables.labelled import LabelledRows
 from interplay.tables.names import match_names
 
@@ -76,10 +76,10 @@ def fit_dask(
     seconds = time.monotonic() - began
     sample = roles.split(_draw_sample(partitions, starts, size, seed, client))
 
-    def deal(sharder: Sharder, _: int) -> Shards:
+    def deal(sharder: Sharder, threads: int) -> Shards:
         task, shared = import_dask().delayed(_deal), (opaque(sharder), opaque(roles))
         parts = [task(*shared, *own) for own in zip(partitions, starts.tolist(), strict=False)]
-        return DaskShards(parts, sharder.n_shards, cluster)
+        return join_parts(parts, sharder.n_shards, cluster, threads)
 
     def count_all(counter: Any) -> Any:
         # The cluster supplies the threads.

@@ -16,7 +16,7 @@ from interplay.scaling.counting import add_counts, count, fit_from_sample, seed_
 from interplay.scaling.matching import Expectation
 from interplay.scaling.progress import with_progress
 from interplay.scaling.sampling import Reservoir, positions_of, sample_size
-from interplay.scaling.shards import DaskShards, Placed, StreamedTable, deal_rows
+from interplay.scaling.shards import Placed, StreamedTable, deal_rows, join_parts
 from interplay.tables.batch import Batch
 from interplay.tables.labelled import LabelledRows, Labeller
 from interplay.tables.options import ReadOptions
@@ -138,7 +138,7 @@ class Survey:
             )
         task, shared = import_dask().delayed(_deal_part), (opaque(sharder), opaque(self.labeller))
         parts = [task(*shared, opaque(part)) for part in self.reader.parts(slots(self.client))]
-        return DaskShards(parts, sharder.n_shards, self.client)
+        return join_parts(parts, sharder.n_shards, self.client, threads)
 
     def _count_all(self, counter: Any) -> Any:
         if self.client is None:

@@ -77,7 +77,7 @@ class TableBooster:
         limits: Limits,
         rng: np.random.Generator,
     ) -> Member:
-        """Add trees to a member, as a part of this name, and perhaps opening ones before them."""
+        """Add trees to a member, as a part of this name, and perhaps deeper ones to finish."""
         sample = features.sample
         if not features.features or limits.deadline.expired:
             return start
@@ -87,27 +87,28 @@ class TableBooster:
         held, scores = slice(self.holdout.n_rows), np.array(start.held_out[0])
         is_ordered, began = features.empty_table().is_ordered, time.monotonic()
         watch = Watch(features.bins[:, held], is_ordered, sample.loss.take(held), scores[:, held])
-        stages = {}
+        stages = []
         if n_trained >= _OPENING_ROWS and not features.are_paired.size:
             plan = _opening(n_trained, len(features.features))
-            stages[f"opening {name}"] = opening = Stage(features, shards, plan, n_trained, rng)
+            stages.append(opening := Stage(features, shards, plan, n_trained, rng))
             watch = opening.boost(watch, limits.share(time=0.7, memory=_OPENING_MEMORY))
             watch = opening.correct(watch, limits.deadline)
             limits = limits.share(memory=1 - _OPENING_MEMORY)
-        stages[name] = Stage(features, shards, _grown(schedule, n_trained), n_trained, rng)
-        stages[name].boost(watch, limits)
-        stages = {own: stage for own, stage in stages.items() if stage.steps}
-        for stage in stages.values():
+        stages.append(Stage(features, shards, _grown(schedule, n_trained), n_trained, rng))
+        stages[-1].boost(watch, limits)
+        stages = [stage for stage in stages if stage.steps]
+        for stage in stages:
             scores = Forest.joined(stage.steps).added_to(scores, features.bins, is_ordered)
         # A refit cannot be cut short, and takes less time than the boosting did.
         has_time = limits.deadline.remaining > time.monotonic() - began
         if has_time and n_held > _NOTABLE_HOLDOUT * n_trained:
             n_trained += n_held
-            for stage in stages.values():
+            for stage in stages:
                 stage.clear()
-            for stage in stages.values():
+            for stage in stages:
                 stage.refit()
-        parts = {own: features.trees(*Forest.joined(stage.steps)) for own, stage in stages.items()}
+        named = zip((name, f"finishing {name}"), stages, strict=False)
+        parts = {own: features.trees(*Forest.joined(stage.steps)) for own, stage in named}
         return replace(
             start,
             parts={**start.parts, **parts},
