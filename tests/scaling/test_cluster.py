@@ -79,9 +79,11 @@ def test_workers_with_another_version_are_refused_by_name(client, sorted_frame, 
 
 
 def test_the_default_model_does_not_depend_on_the_partitioning(client, sorted_frame):
+    """Labels with no noise would be boosted for as many rounds as are allowed."""
+    noisy = sorted_frame.assign(label=sorted_frame.label.where(sorted_frame.index % 3 > 0, "car"))
     whole, split = (
         fit_dask(InterplayClassifier(), frame, "label", sample_rows=300, client=client)
-        for frame in (partitioned(sorted_frame, cuts) for cuts in ([], [0, 900, 2999]))
+        for frame in (partitioned(noisy, cuts) for cuts in ([], [0, 900, 2999]))
     )
     X = sorted_frame.drop(columns="label")
     assert "limo" in split.classes_

@@ -138,7 +138,7 @@ class InterplayClassifier(TableClassifier, DefaultModel):
         with one_blas_thread():
             predictor = fit_classes(rows, schema, constraints, limits, seed, table)
         predictor = replace(predictor, intercept=predictor.intercept + shifts)
-        self.predictor_ = self._with_profile(predictor, rows, examples)
+        self.predictor_ = self._finished(predictor, rows, examples)
         return self
 
     @if_updatable

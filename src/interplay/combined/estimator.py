@@ -8,6 +8,7 @@ from interplay.base.profile import Profile
 from interplay.combined.constraints import with_orders
 from interplay.combined.limits import Limits
 from interplay.combined.screening import screen
+from interplay.combined.size import MOST_BINS, affordable_bins, warn_if_too_large
 from interplay.combined.updating.estimator import RowKeepingModel
 from interplay.combined.usage import importances
 from interplay.encoding.cuts import Binning
@@ -21,8 +22,6 @@ from interplay.runtime.budgets import Deadline, parse_size
 from interplay.runtime.errors import require
 from interplay.spectral.model import Terms
 from interplay.spectral.terms import Term
-
-_BINNING = Binning("quantile", 254)  # With the missing code and one to spare, a code is a byte.
 
 
 class DefaultModel(RowKeepingModel):
@@ -66,7 +65,12 @@ class DefaultModel(RowKeepingModel):
 
     def _encode(self, examples: Examples) -> tuple[Schema, Rows]:
         """Learn the schema, and encode the rows but for their target."""
-        schema = with_orders(self._learn_schema(examples, _BINNING), self.monotone)
+        schema = self._learn_schema(examples, Binning("quantile", MOST_BINS))
+        n_rows = examples.frame.shape[0] if examples.weights is None else examples.weights.sum()
+        n_bins = affordable_bins(schema, n_rows, parse_size(self.max_memory))
+        if (schema.encoder.n_values[schema.encoder.is_binned] > n_bins).any():
+            schema = self._learn_schema(examples, Binning("quantile", n_bins))
+        schema = with_orders(schema, self.monotone)
         return schema, Rows(schema.encode(examples.frame, self._threads), weights=examples.weights)
 
     def _screen(self, schema: Schema, rows: Rows, examples: Examples) -> tuple[Schema, Rows]:
@@ -75,9 +79,11 @@ class DefaultModel(RowKeepingModel):
         warn_of_leaks(examples, units)
         return screen(schema, examples.frame, replace(rows, units=units))
 
-    def _with_profile(self, predictor: Predictor, rows: Rows, examples: Examples) -> Predictor:
+    def _finished(self, predictor: Predictor, rows: Rows, examples: Examples) -> Predictor:
         profile = Profile.of(predictor.schema, examples.frame, rows.weights, rows.inflation)
-        return replace(predictor, profile=profile)
+        predictor = replace(predictor, profile=profile)
+        warn_if_too_large(predictor, parse_size(self.max_memory))
+        return predictor
 
     def _with_numbers(self, rows: Rows, schema: Schema, examples: Examples) -> Rows:
         """Add the numbers behind the bins, unless the model is to be tables or the input sparse."""

@@ -107,7 +107,7 @@ class InterplayRegressor(TableRegressor, DefaultModel):
         make_loss = _LOSSES[self.loss]
         with one_blas_thread():
             predictor = fit_numbers(rows, schema, make_loss, constraints, limits, seed, table)
-        self.predictor_ = self._with_profile(predictor, rows, examples)
+        self.predictor_ = self._finished(predictor, rows, examples)
         warn_of_outlier(target, examples.weights)
         return self
 

@@ -14,6 +14,7 @@ from interplay.combined.learners.formulas import arithmetic_features, calendar_f
 from interplay.combined.limits import Limits
 from interplay.combined.parts.trees import MAX_DEPTH, Trees
 from interplay.combined.sample import Sample
+from interplay.combined.size import most_cells
 from interplay.runtime.arrays import Floats
 
 # Each was chosen on the tuning tables; docs/methods.md says what it is worth.
@@ -64,8 +65,10 @@ def fit_trees(
 
 
 def depth_for(sample: Sample) -> int:
-    """Give the deep trees about a leaf for every dozen rows."""
-    return int(np.clip(math.log2(max(1, sample.loss.total_weight)) - 3, 4, MAX_DEPTH))
+    """Give the deep trees about a leaf for every dozen rows, or fewer for very many classes."""
+    n_rows = max(1, sample.loss.total_weight)
+    n_leaves = min(n_rows / 8, most_cells(n_rows, sample.n_outputs))
+    return int(np.clip(math.log2(n_leaves), 4, MAX_DEPTH))
 
 
 def _read_pilot(pilot: Member, n_columns: int) -> tuple[Floats, float]:
