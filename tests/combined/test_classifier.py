@@ -148,6 +148,31 @@ def test_it_shrinks_to_its_budgets():
     assert hurried.score(X, y) > 0.5
 
 
+def clouds(n_rows, n_columns, n_classes):
+    rng, y = np.random.default_rng(0), np.arange(n_rows) % n_classes
+    return 2 * rng.normal(size=(n_classes, n_columns))[y] + rng.normal(size=(n_rows, n_columns)), y
+
+
+@pytest.mark.parametrize("shape", [(1500, 8, 150), (400, 1000, 2)])
+def test_many_classes_or_columns_stay_within_max_memory(shape):
+    X, y = clouds(*shape)
+    model = InterplayClassifier(max_memory="1MB").fit(X[:-200], y[:-200])
+    assert len(pickle.dumps(model)) < 1e6
+    assert model.score(X[-200:], y[-200:]) > 0.6
+
+
+def test_a_wide_table_in_a_hurry_gets_fewer_bins():
+    model = InterplayClassifier(time_limit=0).fit(*clouds(400, 1000, 2))
+    assert model.schema_.encoder.n_values.max() == 16
+
+
+def test_a_model_that_cannot_shrink_enough_says_so():
+    with pytest.warns(InterplayWarning, match="The model takes .*, over max_memory='50KiB'"):
+        model = InterplayClassifier(max_memory="50KiB").fit(*clouds(600, 8, 150))
+    assert len(pickle.dumps(model)) > 50 * 1024
+
+
+@pytest.mark.filterwarnings("ignore:The model takes")
 def test_the_memory_that_a_refusal_asks_for_is_enough():
     X = np.random.default_rng(0).integers(0, 9, (300, 200))
     with pytest.raises(InputError, match="over max_memory='1B'") as refusal:

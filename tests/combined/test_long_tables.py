@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 from scipy.special import expit
 from sklearn.metrics import log_loss
@@ -19,6 +20,7 @@ from interplay.combined.large import booster
 from interplay.combined.large.shards import HELD_OUT, Shard, map_all
 from interplay.explanation import explain
 from interplay.scaling import fit_dask, fit_file
+from tests.exporting.engines import largest_error, run_python
 
 N_ROWS, SAMPLE_ROWS = 12_000, 1000
 
@@ -72,7 +74,7 @@ def test_the_trees_learn_from_every_row_and_say_so(model):
     )
 
 
-def test_the_model_saves_and_explains_as_any_other(model, tmp_path):
+def test_the_model_saves_explains_and_exports_as_any_other(model, tmp_path):
     X = shops(50)[0]
     save(model, tmp_path / "model")
     loaded = load(tmp_path / "model")
@@ -81,6 +83,8 @@ def test_the_model_saves_and_explains_as_any_other(model, tmp_path):
     found = explain(loaded, X)
     totals = found.base_values + found.values.sum(axis=1)
     np.testing.assert_allclose(np.diff(totals)[:, 0], model.decision_function(X), atol=1e-4)
+    table = pa.Table.from_pandas(X)
+    assert largest_error(run_python(loaded, table, tmp_path), model, table) < 1e-6
 
 
 def test_neither_row_order_nor_threads_matter(model):
@@ -178,6 +182,13 @@ def test_rows_that_max_memory_cannot_hold_are_left_out_with_a_warning(dealt):
         InterplayClassifier(max_memory="500KiB").fit(X, y)
     [(shard, _)] = dealt
     assert 250 * 1024 < shard.__sizeof__() < 500 * 1024
+
+
+def test_a_time_limit_that_has_passed_leaves_the_rows_undealt(dealt):
+    X, y, _ = shops()
+    model = InterplayClassifier(time_limit=0).fit(X, y)
+    assert not dealt
+    assert model.rows_seen_["counts"] == N_ROWS
 
 
 @pytest.mark.filterwarnings("ignore:Left out")

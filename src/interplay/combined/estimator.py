@@ -8,7 +8,7 @@ from interplay.base.profile import Profile
 from interplay.combined.constraints import with_orders
 from interplay.combined.limits import Limits
 from interplay.combined.screening import screen
-from interplay.combined.size import MOST_BINS, affordable_bins, warn_if_too_large
+from interplay.combined.size import affordable_bins, timely_bins, warn_if_too_large
 from interplay.combined.updating.estimator import RowKeepingModel
 from interplay.combined.usage import importances
 from interplay.encoding.cuts import Binning
@@ -65,7 +65,8 @@ class DefaultModel(RowKeepingModel):
 
     def _encode(self, examples: Examples) -> tuple[Schema, Rows]:
         """Learn the schema, and encode the rows but for their target."""
-        schema = self._learn_schema(examples, Binning("quantile", MOST_BINS))
+        n_bins = timely_bins(examples.frame.shape[1], self.time_limit)
+        schema = self._learn_schema(examples, Binning("quantile", n_bins))
         n_rows = examples.frame.shape[0] if examples.weights is None else examples.weights.sum()
         n_bins = affordable_bins(schema, n_rows, parse_size(self.max_memory))
         if (schema.encoder.n_values[schema.encoder.is_binned] > n_bins).any():

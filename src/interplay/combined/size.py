@@ -10,8 +10,10 @@ from interplay.losses import n_outputs
 from interplay.runtime.budgets import format_size
 from interplay.runtime.errors import warn
 
-MOST_BINS = 254  # With the missing code and one to spare, a code is a byte.
+_MOST_BINS = 254  # With the missing code and one to spare, a code is a byte.
 _LEAST_BINS = 8
+# A code costs about ten microseconds that no deadline can cut short; this allows them a quarter.
+_CODES_PER_SECOND, _FREE_CODES = 25_000, 16_384
 _FREE_SCORES = 8192  # As in a tree of 256 leaves for 32 classes.
 _EFFECTS_MEMORY = 0.25
 _BYTES_PER_CODE, _BYTES_PER_SCORE = 40, 8  # A code has an edge, a share, and bins in other parts.
@@ -22,14 +24,22 @@ def most_cells(n_rows: float, n_outputs: int) -> int:
     return max(1, int(max(_FREE_SCORES, n_rows) / n_outputs))
 
 
+def timely_bins(n_columns: int, time_limit: float | None) -> int:
+    """Give the most bins that a column may have, which are fewer for a wide table in a hurry."""
+    if time_limit is None:
+        return _MOST_BINS
+    n_codes = max(_FREE_CODES, _CODES_PER_SECOND * time_limit)
+    return int(np.clip(n_codes / max(1, n_columns), _LEAST_BINS, _MOST_BINS))
+
+
 def affordable_bins(schema: Schema, n_rows: float, memory: int) -> int:
     """Give the most bins that a column may have, for a table of effects that fits in memory."""
     encoder, width = schema.encoder, n_outputs(len(schema.classes))
     n_codes = _EFFECTS_MEMORY * memory / (_BYTES_PER_CODE + _BYTES_PER_SCORE * width)
     sizes = encoder.n_values[encoder.is_binned]
     # For each bound b, the columns with more than b bins; and so the codes under each bound.
-    n_larger = len(sizes) - np.cumsum(np.bincount(sizes.clip(max=MOST_BINS), minlength=MOST_BINS))
-    totals = encoder.first_code[-1] - sizes.sum() + np.cumsum(n_larger[:MOST_BINS])
+    n_larger = len(sizes) - np.cumsum(np.bincount(sizes.clip(max=_MOST_BINS), minlength=_MOST_BINS))
+    totals = encoder.first_code[-1] - sizes.sum() + np.cumsum(n_larger[:_MOST_BINS])
     by_memory = int(np.searchsorted(totals, n_codes, "right"))
     return max(_LEAST_BINS, min(by_memory, 2 * most_cells(n_rows, width)))
 

@@ -33,7 +33,7 @@ def search_residual(
     For a number, `scales` gives each row's usual error. Rows are weighed by it and their errors are
     capped, or terms would be spent on a few outliers.
     """
-    if constraints.max_order:
+    if constraints.max_order or limits.deadline.expired:
         return blend
     inputs, weights = _free_inputs(sample, constraints), sample.loss.weights.astype(float)
     settings = replace(_SEARCH, threads=limits.threads, seed=seed)
