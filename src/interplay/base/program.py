@@ -93,12 +93,12 @@ def _gap_codes(stand_ins: StandIns, schema: Schema) -> dict[int, int]:
 
 
 def _filled(cells: Cells, stand_ins: StandIns, gaps: dict[int, int]) -> Cells:
-    copy, is_binned = Input(1, True, (), "copy"), cells.schema.encoder.is_binned
-    codes, numbers, places = list(cells.by_code), list(cells.by_number), np.cumsum(is_binned) - 1
+    copy, encoder = Input(1, True, (), "copy"), cells.schema.encoder
+    codes, numbers, places = list(cells.by_code), list(cells.by_number), encoder.number_places
     for j, gap in gaps.items():
         is_gap = codes[j].equals(gap)
         codes[j] = where(is_gap, look_up([stand_ins.codes[j]], copy), codes[j])
-        if is_binned[j]:
+        if encoder.is_binned[j]:
             centres = np.nan_to_num(stand_ins.numbers[:, places[j]])
             numbers[j] = where(is_gap, look_up([centres], copy), numbers[j])
     return replace(cells, by_code=tuple(codes), by_number=tuple(numbers))

@@ -210,6 +210,11 @@ class Encoder:
             warn(f"Values not seen in training are treated as missing, in {listing(missing, 10)}.")
 
     @cached_property
+    def number_places(self) -> Integers:
+        """Each binned column's place among the binned ones."""
+        return np.cumsum(self.is_binned) - 1
+
+    @cached_property
     def zero_codes(self) -> Array:
         """Each column's code for the number zero."""
         return self._encode_floats(np.zeros((len(self.columns), 1)))[0][:, 0]

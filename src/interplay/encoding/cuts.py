@@ -65,7 +65,7 @@ def _running_totals(
     totals = np.zeros((len(below) + 2, int(classes.max()) + 1))
     weights = np.ones(len(values)) if weights is None else weights
     values, below, weights = (
-        np.require(own, requirements="CW") for own in (values, below, weights)
+        np.require(own, requirements=["C", "W"]) for own in (values, below, weights)
     )
     _tally(values, below, classes, weights, totals[1:])
     return np.cumsum(totals, axis=0, out=totals)

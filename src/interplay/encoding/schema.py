@@ -173,7 +173,7 @@ class Schema(Record):
 
     def number_places(self, columns: Integers | Sequence[int]) -> Integers:
         """Say where some binned columns are in `binned_numbers`."""
-        return np.asarray((np.cumsum(self.encoder.is_binned) - 1)[list(columns)])
+        return np.asarray(self.encoder.number_places[list(columns)])
 
     def are_binned(self, columns: Iterable[int]) -> bool:
         """Tell whether these are all indices of binned columns."""

@@ -146,7 +146,7 @@ def _run(
                         pair = at + two * axis
                         value += slots[operands[pair]] * operands[pair + one]
                 elif operation == _LEAVES:
-                    leaf = 0
+                    leaf = np.int64(0)
                     for level in range(count >> one):
                         pair = at + two * level
                         leaf |= np.int64(slots[operands[pair]] > operands[pair + one]) << level

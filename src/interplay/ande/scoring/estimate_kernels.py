@@ -65,7 +65,9 @@ def _read(store: Store, addresses: Integers, k: int) -> Floats:
 
 
 @helper
-def _locate(model: Model, parent_set: int, kept: int, contexts: Integers) -> tuple[Array, Array]:
+def _locate(
+    model: Model, parent_set: int, kept: int | np.int64, contexts: Integers
+) -> tuple[Array, Array]:
     """Index contexts within the table of the parents whose bit is set in `kept`.
 
     ``tails[p]`` is each context's offset along positions p and later, and ``spans[p]`` the length
