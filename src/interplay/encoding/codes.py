@@ -212,7 +212,7 @@ class Encoder:
     @cached_property
     def number_places(self) -> Integers:
         """Each binned column's place among the binned ones."""
-        return np.cumsum(self.is_binned) - 1
+        return np.asarray(np.cumsum(self.is_binned) - 1)
 
     @cached_property
     def zero_codes(self) -> Array:
