@@ -1,5 +1,7 @@
 """The kernels and statistics behind the trees' features, against slow twins."""
 
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,13 +13,15 @@ from interplay.combined.learners.statistics import TargetStatistic
 from interplay.combined.parts.derived import CALENDAR
 from interplay.combined.parts.trees import add_trees
 from interplay.encoding.codes import rank_numbers
+from interplay.runtime.intrinsics import permutes
 from tests.oracles import trees as oracle
 
 seeds = st.integers(0, 2**32 - 1)
 
 
+@pytest.mark.parametrize("has_permutes", sorted({False, permutes.HAS_PERMUTES}))
 @given(seeds, st.integers(0, 9), st.integers(1, 8))
-def test_a_sum_of_trees_is_a_look_up_in_each(seed, n_trees, depth):
+def test_a_sum_of_trees_is_a_look_up_in_each(has_permutes, seed, n_trees, depth):
     rng = np.random.default_rng(seed)
     bins, is_ordered = (
         rng.choice([0, 1, 2, 253, 254], (4, 70)).astype(np.uint8),
@@ -26,7 +30,8 @@ def test_a_sum_of_trees_is_a_look_up_in_each(seed, n_trees, depth):
     splits = rng.integers(0, 4, (n_trees, depth), np.int32)
     cuts = rng.choice([0, 1, 253, 254], (n_trees, depth)).astype(np.int32)
     values, scores = rng.random((n_trees, 2, 2**depth), np.float32), np.zeros((2, 70))
-    add_trees(bins, is_ordered, splits, cuts, values, scores)
+    with mock.patch.object(permutes, "HAS_PERMUTES", has_permutes):
+        add_trees(bins, is_ordered, splits, cuts, values, scores)
     expected = np.zeros((2, 70))
     for own, *tree in zip(values, splits, cuts, strict=True):
         expected += own[:, [oracle.leaf(row, is_ordered, *tree) for row in bins.T]]

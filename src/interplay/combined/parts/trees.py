@@ -20,6 +20,7 @@ from interplay.formulas.vectors import Vector, constant, join
 from interplay.losses import n_outputs
 from interplay.runtime.arrays import Array, Booleans, Floats, Integers
 from interplay.runtime.errors import require
+from interplay.runtime.intrinsics import permutes
 from interplay.runtime.jit import borrowing_helper, borrowing_kernel, kernel
 from interplay.runtime.threads import run_tasks, spans
 
@@ -145,8 +146,46 @@ def add_trees(
     scores: Array,
 ) -> None:
     """Add trees to (outputs, rows) scores."""
-    leaves = np.empty((4, bins.shape[1]), np.uint8)
-    _add_in_fours(bins, is_ordered, splits, cuts, values, leaves, scores)
+    n_rows = bins.shape[1]
+    if not permutes.HAS_PERMUTES:
+        leaves = np.empty((4, n_rows), np.uint8)
+        _add_in_fours(bins, is_ordered, splits, cuts, values, leaves, scores)
+        return
+    # The questions that a shallow tree lacks choose between copies of its values.
+    if (n_copies := 2**permutes.FEWEST_QUESTIONS // values.shape[2]) > 1:
+        values = np.tile(values, n_copies)
+    bins, sums = _padded(bins, np.uint8), _padded(scores, float)
+    values, questions = np.ascontiguousarray(values), np.zeros((MAX_DEPTH, 3), np.int64)
+    _add_by_permutes(bins, is_ordered, splits, cuts, values, questions, sums)
+    scores[:] = sums[:, :n_rows]
+
+
+def _padded(by_row: Array, dtype: type) -> Array:
+    """Copy an (any, rows) array, with rows of zeros up to a whole number of registers."""
+    n_rows = by_row.shape[1]
+    padded = np.zeros((len(by_row), n_rows + -n_rows % permutes.ROWS), dtype)
+    padded[:, :n_rows] = by_row
+    return padded
+
+
+@borrowing_kernel
+def _add_by_permutes(
+    bins: Array,
+    is_ordered: Booleans,
+    splits: Integers,
+    cuts: Integers,
+    values: Array,
+    questions: Integers,
+    scores: Array,
+) -> None:
+    for tree in range(len(splits)):
+        for level in range(splits.shape[1]):
+            feature, cut = splits[tree, level], cuts[tree, level]
+            questions[level, 0] = feature * bins.shape[1]
+            questions[level, 1] = cut + is_ordered[feature]
+            questions[level, 2] = (254 - cut) * is_ordered[feature]
+        for output in range(len(scores)):
+            permutes.add_by_answers(bins, questions, values[tree, output], scores[output])
 
 
 @borrowing_kernel
