@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from interplay.storage.old_homes import reopen_old_homes as _reopen_old_homes
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _reopen_old_homes()
 

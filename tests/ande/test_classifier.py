@@ -33,7 +33,6 @@ def fitted(X, y=XOR, n=1, **settings):
         TANClassifier(),
     ]
 )
-@pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 

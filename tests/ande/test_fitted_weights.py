@@ -127,7 +127,6 @@ def test_memorising_earns_no_confidence(options):
 
 
 @every_option
-@pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
 def test_a_column_of_identifiers_does_not_upset_the_weights(options):
     X, y = echoes(2000)
     named = np.column_stack([X, np.arange(2000), np.arange(2000)[::-1]])

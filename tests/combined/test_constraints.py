@@ -53,7 +53,6 @@ def scores(model, X):
     max_order=st.sampled_from([None, None, 1, 2]),
     directions=st.tuples(*[st.sampled_from([1, -1, 0])] * 4),
 )
-@pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
 def test_no_row_breaks_a_constraint(tmp_path_factory, seed, kind, max_order, directions):
     X, score, rng = wiggly(700, seed)
     monotone = dict(zip(X, directions, strict=False))

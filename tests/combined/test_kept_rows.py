@@ -16,8 +16,6 @@ from interplay.combined.updating.cases import read_cases
 from interplay.combined.updating.kept import KeptRows
 from interplay.encoding.raw import Labels
 
-pytestmark = pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
-
 DAY = pd.Timestamp("2024-03-01")
 ROWS = st.tuples(
     st.sampled_from([0.0, -0.0, 1.5, np.inf, None]),

@@ -25,8 +25,6 @@ from interplay import (
 from interplay.combined.updating import kept
 from interplay.scaling import fit_dask, fit_file
 
-pytestmark = pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
-
 N = 90
 EACH_MODEL = pytest.mark.parametrize("kind", [InterplayClassifier, InterplayRegressor])
 

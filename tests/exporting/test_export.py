@@ -28,8 +28,6 @@ from tests.exporting.engines import ROW, largest_error, run_python, run_sqlite
 from tests.exporting.models import MODELS, fitted, new_rows
 from tests.storage.fixtures import FOLDER, TABLE
 
-pytestmark = pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
-
 # These hold every kind of node between them. The back ends do not know of parts.
 IN_EVERY_ENGINE = ["default-three", "regressor", "poisson", "gaussian", "tan", "spectral-number"]
 AWKWARD = ["it's", 'a "b"', "x'); DROP TABLE input; --", "\\", "$$ {0} %s :v", "é\n\r😀", '"""']

@@ -20,8 +20,6 @@ from interplay.encoding.schema import Schema
 from tests.exporting.engines import largest_error, run_sqlite
 from tests.exporting.models import MODELS, draw, fitted, new_rows
 
-pytestmark = pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
-
 
 def answer(model, X):
     return model.predict_proba(X) if model.schema_.classes else model.predict(X)

@@ -143,7 +143,7 @@ def with_derived_features(path):
     names = np.array(["red", "green", "bleu é", *"abcdefghi"])
     X = X.set_column(1, "colour", [names[colours]]).set_column(3, "visits", [visits])
     y = 2 * np.nan_to_num(X["size"].to_numpy()) + rng.normal(size=(12, 12))[colours, visits]
-    model = InterplayRegressor(categorical=["visits"], max_memory=SMALL)
+    model = InterplayRegressor(categorical=["visits"], max_memory="1MB")
     return model.fit(X, y + rng.normal(size=len(X)) / 2)
 
 

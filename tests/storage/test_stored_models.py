@@ -21,12 +21,11 @@ from interplay.storage.registry import class_of
 from interplay.storage.upgrades import FORMAT_VERSION
 from tests.storage.fixtures import FITS, FOLDER, TABLE, answers, as_sparse, queries
 
-pytestmark = pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
-
 FILES = sorted(FOLDER.glob("format-*/*.interplay"))
 PICKLES = sorted(FOLDER.glob("format-*/*.pickle"))
 RELEASED = {
     "format-1/*": "2416a60a3391a8b1",
+    "format-2/*": "d95b3bff83c7f0f3",
     "v1-*": "46e2969efb951953",
     "*.csv": "91bc42c8cbe22f43",
 }

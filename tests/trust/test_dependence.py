@@ -137,7 +137,6 @@ def test_tiny_weights_are_pointed_out(kind):
         kind().fit(X, risk > 0, sample_weight=np.full(400, 0.001))
 
 
-@pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
 @pytest.mark.parametrize("grouped", [False, True])
 def test_weights_act_as_repeated_rows_in_any_order(grouped):
     X, risk, who = monthly(150, 0, months=3, jitter=0.1)

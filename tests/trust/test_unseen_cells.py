@@ -36,7 +36,6 @@ def cities(share, n_rows=600):
 
 @each_model
 @pytest.mark.parametrize("share", [0.5, 0.8])
-@pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
 def test_a_new_or_blank_city_gets_the_mean_over_the_known_ones(model, share):
     X, y = cities(share)
     new = pd.DataFrame({"city": ["Lima", None], "age": 0.0})
@@ -44,7 +43,6 @@ def test_a_new_or_blank_city_gets_the_mean_over_the_known_ones(model, share):
 
 
 @pytest.mark.parametrize("model", [InterplayClassifier(), SpectralClassifier()], ids=repr)
-@pytest.mark.filterwarnings("ignore::interplay.InterplayWarning")
 def test_blanks_keep_what_training_showed_but_a_new_value_is_no_blank(model):
     X, y = cities(0.3)
     X["city"] = X.city.where(y == 0)

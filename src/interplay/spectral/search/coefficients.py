@@ -128,6 +128,7 @@ def find_coefficients(
 
     Examples
     --------
+    >>> import numpy as np
     >>> X = np.random.default_rng(0).integers(0, 2, (500, 24))
     >>> y = 1 - 2 * (X[:, 3] ^ X[:, 11] ^ X[:, 20])
     >>> print(find_coefficients(X, y))
