@@ -29,7 +29,7 @@ def unchecked(table):
     with (
         patch.object(estimator, "find_units", lambda own, *_: Units.apart(own.frame.shape[0])),
         patch.object(estimator, "warn_of_leaks", lambda *_: None),
-        patch.object(estimator.DefaultModel, "_with_profile", lambda _, predictor, *__: predictor),
+        patch.object(estimator.Profile, "of", lambda *_: None),
     ):
         return measure(ours, table)
 
