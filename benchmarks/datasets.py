@@ -20,8 +20,11 @@ def names(folder):
 
 
 def is_for_tuning(name):
-    """Defaults are chosen on the sets whose names start with a to l; the rest only report."""
-    return name[0] <= "l"
+    """Defaults are chosen on the sets whose names start with a to l; the rest only report.
+
+    sick has the inputs of hypothyroid.
+    """
+    return name[0] <= "l" or name == "sick"
 
 
 @cache

@@ -97,8 +97,8 @@ def main():
 
     groups = {
         "mean, all": list(results),
-        "mean, a to l (tuned on)": [name for name in results if datasets.is_for_tuning(name)],
-        "mean, m to z": [name for name in results if not datasets.is_for_tuning(name)],
+        "mean, tuned on": [name for name in results if datasets.is_for_tuning(name)],
+        "mean, not tuned on": [name for name in results if not datasets.is_for_tuning(name)],
     }
     rows = [summary(name, scores) for name, scores in results.items()]
     rows += [

@@ -10,6 +10,7 @@ Times are CPU seconds on one thread, but for `threads`, which needs an idle mach
 """
 
 import argparse
+import multiprocessing
 import resource
 import subprocess
 import sys
@@ -146,7 +147,7 @@ def classes(arguments):
         model = make_model("interplay")
         found = fit_and_score(model, many_classes(9000), many_classes(20_000, seed=TEST_SEED))
         with tempfile.TemporaryDirectory() as folder:
-            model.save(path := Path(folder) / "model")
+            interplay.save(model, path := Path(folder) / "model")
             return found | {"megabytes": path.stat().st_size / 1e6}
 
     found = recorded("300 classes", "interplay", measure)
@@ -162,6 +163,16 @@ def threads(arguments):
         seconds.append(time.perf_counter() - start)
     one, two = seconds
     print(f"One thread {one:.1f} s, two {two:.1f} s: {one / two:.2f} times as fast.")
+    # Two virtual cores may be one real one. Fits that share nothing show what the machine allows.
+    start, children = time.perf_counter(), []
+    for _ in range(2):
+        children.append(multiprocessing.Process(target=InterplayClassifier().fit, args=train))
+        children[-1].start()
+    for child in children:
+        child.join()
+    print(
+        f"Two separate fits at once: {2 * one / (time.perf_counter() - start):.2f} times as fast."
+    )
 
 
 def main():
