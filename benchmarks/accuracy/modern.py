@@ -133,16 +133,16 @@ def plot(results, groups, path):
 
     figure = Figure(figsize=(9, 3.6), layout="constrained")
     for axis, (title, names) in zip(figure.subplots(1, 2), groups.items(), strict=True):
-        for model in results:
+        for model, marker in zip(results, "os*^Dv", strict=False):
             losses = ratios(results, model, REFERENCE, names, "loss")
             point = total_ratio(results, model, REFERENCE, names, "fit"), geometric_mean(losses)
             colour = "tab:red" if model.startswith("interplay") else "tab:gray"
             label = model if len(losses) == len(names) else f"{model} ({len(losses)} tables)"
-            axis.plot(*point, "o", color=colour)
-            axis.annotate(label, point, (0, 6), textcoords="offset points", ha="center", size=8)
+            axis.plot(*point, marker, color=colour, markersize=8, label=label)
+        axis.legend(fontsize=8, loc="lower right")
         axis.set(xscale="log", xlabel="fit time over CatBoost's", ylabel="loss over CatBoost's")
         axis.set_title(f"{title}: {len(names)} reporting tables")
-        axis.margins(0.2)
+        axis.margins(0.1)
     figure.savefig(path, dpi=110)
 
 
