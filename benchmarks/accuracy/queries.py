@@ -4,8 +4,7 @@
 
 A function is LightGBM's log-odds for a table's first row, with the masked columns taken from each
 of eight other rows in turn, and averaged. Every method is scored on the same fresh masks. Times
-are CPU seconds on one thread, warm, less those spent inside the function. SPEX takes minutes at
-10,000 queries, so runs only if --methods names it.
+are CPU seconds on one thread, warm, less those spent inside the function.
 """
 
 import argparse
@@ -123,7 +122,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--tables", nargs="+", default=TABLES)
-    parser.add_argument("--methods", nargs="+", default=("interplay", "ProxySPEX"))
+    parser.add_argument("--methods", nargs="+", default=("interplay", *PEERS))
     arguments = parser.parse_args()
     methods = [m for m in arguments.methods if m == "interplay" or peer("shapiq")]
     journal, rows = Journal("queries"), []
