@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 
 # The tests that hold kernels to their oracles.
 KERNEL_TESTS := tests/ande/test_against_oracle.py tests/ande/test_counting.py \
-	tests/combined/test_parts.py tests/interactions/test_screen.py \
+	tests/combined/test_parts.py tests/combined/test_features.py tests/interactions/test_screen.py \
 	tests/spectral/test_exact_methods.py tests/formulas tests/runtime/test_bounds.py
 PYTEST := $(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4
 

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, overload
 
 from interplay.runtime.arrays import Floats
-from interplay.runtime.intrinsics.vectors import data_of, vector_at
+from interplay.runtime.intrinsics.vectors import broadcast, data_of, vector_at
 
 LANES = 8
 
@@ -49,9 +49,9 @@ def _emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
         return vector_at(builder, data, index, vector)
 
     def times(factor: Any, index: Any) -> Any:
-        one = builder.insert_element(vector(ir.Undefined), factor, ir.IntType(32)(0))
-        factors = builder.shuffle_vector(one, one, ir.VectorType(ir.IntType(32), LANES)(None))
-        return builder.fmul(factors, builder.load(address(0, index), align=8))
+        return builder.fmul(
+            broadcast(builder, factor, LANES), builder.load(address(0, index), align=8)
+        )
 
     result = builder.fadd(times(scale, first), times(sign, second))
     builder.store(result, address(0, target), align=8)

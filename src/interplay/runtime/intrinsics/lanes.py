@@ -16,7 +16,7 @@ from numba.core import cgutils
 from numba.extending import lower_builtin, models, register_model, type_callable
 
 from interplay.runtime.arrays import Array, Words
-from interplay.runtime.intrinsics.vectors import data_of, vector_at
+from interplay.runtime.intrinsics.vectors import broadcast, data_of, vector_at
 
 LANES = 32  # Two 512-bit registers of floats, or four of words: enough to hide their latency.
 
@@ -84,16 +84,10 @@ _INDICES = ir.VectorType(ir.IntType(32), LANES)
 register_model(_LanesType)(lambda manager, kind: models.PrimitiveModel(manager, kind, _FLOATS))
 
 
-def _broadcast(builder: Any, scalar: Any) -> Any:
-    empty = ir.VectorType(scalar.type, LANES)(None)
-    first = builder.insert_element(empty, scalar, _WORD(0))
-    return builder.shuffle_vector(first, empty, _INDICES(None))
-
-
 def _as_lanes(context: Any, builder: Any, kind: Any, value: Any) -> Any:
     if kind == _LANES:
         return value
-    return _broadcast(builder, context.cast(builder, value, kind, types.float32))
+    return broadcast(builder, context.cast(builder, value, kind, types.float32), LANES)
 
 
 def _call(builder: Any, name: str, vector: Any) -> Any:
@@ -183,7 +177,7 @@ def _emit_count(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         lanes, kept = builder.load(column, align=8), builder.load(builder.gep(mask, [place(at)]))
         for offset, total in enumerate(totals):
             rows = builder.load(builder.gep(sets, [place(builder.add(first, _WORD(offset)))]))
-            shared = builder.and_(lanes, _broadcast(builder, builder.and_(rows, kept)))
+            shared = builder.and_(lanes, broadcast(builder, builder.and_(rows, kept), LANES))
             counts = _call(builder, f"llvm.ctpop.v{LANES}i64", shared)
             builder.store(builder.add(builder.load(total), counts), total)
     floats = [builder.sitofp(builder.trunc(builder.load(t), _INDICES), _FLOATS) for t in totals]

@@ -13,7 +13,7 @@ from numba.core import cgutils, codegen, config
 from numba.extending import intrinsic
 
 from interplay.runtime.arrays import Integers
-from interplay.runtime.intrinsics.vectors import data_of, vector_at
+from interplay.runtime.intrinsics.vectors import broadcast, data_of, vector_at
 from interplay.runtime.jit import JIT_ENABLED
 
 # Those of the CPU that kernels are compiled for, which NUMBA_CPU_NAME can make another than this.
@@ -57,7 +57,10 @@ def _emit_loop(builder: Any, data: list[Any], depth: int, n_rows: Any) -> None:
     cells, questions, table, sums = data
     numbers = [builder.load(builder.gep(questions, [_WORD(at)])) for at in range(3 * depth)]
     starts = [builder.gep(cells, [start]) for start in numbers[::3]]
-    lows, spans = ([_spread(builder, each) for each in numbers[at::3]] for at in (1, 2))
+    lows, spans = (
+        [broadcast(builder, builder.trunc(each, _BYTES.element), ROWS) for each in numbers[at::3]]
+        for at in (1, 2)
+    )
     planes = _planes(builder, table, 1 << depth)
     with cgutils.for_range_slice(builder, _WORD(0), n_rows, _WORD(ROWS)) as (row, _):
         places = _BYTES(None)
@@ -104,12 +107,6 @@ def _joined(builder: Any, found: list[Any]) -> list[Any]:
 
     pairs = zip(interleaved(found[0], found[1], 1), interleaved(found[2], found[3], 1), strict=True)
     return [each for low, high in pairs for each in interleaved(low, high, 2)]
-
-
-def _spread(builder: Any, word: Any) -> Any:
-    """Emit a word's low byte in every lane."""
-    first = builder.insert_element(_BYTES(None), builder.trunc(word, _BYTES.element), _WORD(0))
-    return _shuffled(builder, first, first, np.zeros(ROWS, int))
 
 
 def _shuffled(builder: Any, first: Any, second: Any, places: Integers) -> Any:

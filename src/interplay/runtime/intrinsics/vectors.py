@@ -161,3 +161,10 @@ def vector_at(builder: Any, data: Any, index: Any, vector: Any) -> Any:
 
 add_vector: Callable[..., None] = _compiled_add if JIT_ENABLED else _plain_add
 count_shared: Callable[..., int] = _compiled_count if JIT_ENABLED else _plain_count
+
+
+def broadcast(builder: Any, scalar: Any, width: int) -> Any:
+    """Emit a vector with a scalar in every lane."""
+    empty = ir.VectorType(scalar.type, width)(None)
+    first = builder.insert_element(empty, scalar, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, ir.VectorType(ir.IntType(32), width)(None))
