@@ -12,7 +12,7 @@ from interplay.combined.learners.formulas import trial_gains
 from interplay.combined.learners.statistics import TargetStatistic
 from interplay.combined.parts.derived import CALENDAR
 from interplay.combined.parts.trees import add_trees
-from interplay.encoding.codes import rank_numbers
+from interplay.encoding.code_kernels import rank_numbers
 from interplay.runtime.intrinsics import permutes
 from tests.oracles import trees as oracle
 

@@ -9,9 +9,10 @@ from typing import Self
 import numpy as np
 
 from interplay.encoding.cells import conform
-from interplay.encoding.codes import Codes, Encoder, SparseCodes
+from interplay.encoding.codes import Codes, SparseCodes
 from interplay.encoding.columns import CategoricalColumn, Column, NumericColumn
 from interplay.encoding.cuts import Binning
+from interplay.encoding.encoder import Encoder
 from interplay.encoding.frame import (
     ColumnFrame,
     Frame,

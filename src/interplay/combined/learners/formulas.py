@@ -8,7 +8,7 @@ import numpy as np
 from interplay.combined.learners.features import Feature, bin_shares, standardised
 from interplay.combined.parts.derived import BinnedFormula, Formula, Operation
 from interplay.combined.sample import Sample
-from interplay.encoding.codes import rank_numbers
+from interplay.encoding.code_kernels import rank_numbers
 from interplay.encoding.columns import NumericColumn
 from interplay.losses import Point
 from interplay.runtime.arrays import Array, Floats, Integers

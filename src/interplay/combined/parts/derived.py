@@ -9,7 +9,7 @@ from typing import ClassVar, Literal, TypeAlias
 
 import numpy as np
 
-from interplay.encoding.codes import rank_numbers
+from interplay.encoding.code_kernels import rank_numbers
 from interplay.encoding.rows import Rows
 from interplay.encoding.schema import Schema
 from interplay.formulas.cells import Cells
